@@ -1,0 +1,1 @@
+"""Shared physics for browser games."""

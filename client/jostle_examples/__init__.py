@@ -1,0 +1,1 @@
+"""The example games: public API only, one file each."""

@@ -1,0 +1,1 @@
+"""The relay: rooms, tokens, the web app and the command line."""
