@@ -1,0 +1,1 @@
+"""What lies behind `Screen`: turns a room into frames for the page's painter."""

@@ -1,0 +1,150 @@
+"""Tells the painter what the space looks like, and afterwards only what has changed.
+
+An unchanged frame runs no Python for each shape: lists are built and compared in C.
+"""
+
+from collections.abc import Iterable
+from itertools import count, repeat
+from typing import Any
+
+import pymunk
+
+from jostle._drawing.values import css
+
+# pymunk gives no sign of `unsafe_set_radius` and the like, so a few shapes are re-read each frame.
+REREAD_PER_FRAME = 4
+
+Record = dict[str, Any]
+
+
+class Scenery:
+    def __init__(self) -> None:
+        self._keys = count()
+        self._records: dict[pymunk.Shape, Record] = {}
+        self._shapes: list[pymunk.Shape] = []
+        self._attributes: list[dict[str, Any]] = []
+        self._colors: list[Any] = []
+        self._hidden: list[Any] = []
+        self._joints: list[pymunk.Constraint] = []
+        self._joint_records: dict[pymunk.Constraint, Record | None] = {}
+        self._turn = 0
+
+    def changes(self, space: pymunk.Space) -> Record:
+        """Any of "shapes" (new or changed), "gone" (keys) and "joints" (all of them)."""
+        result: Record = {}
+        stale: list[pymunk.Shape] = []
+        shapes = list(space.shapes)
+        if shapes != self._shapes:
+            stale += self._restyled()
+            if gone := self._records.keys() - space.shapes:
+                result["gone"] = [self._records.pop(shape)["key"] for shape in gone]
+            stale = [shape for shape in stale if shape not in gone]
+            stale += [shape for shape in shapes if shape not in self._records]
+            self._shapes = shapes
+            self._attributes = list(map(vars, shapes))
+            self._colors, self._hidden = self._read("color"), self._read("hidden")
+        else:
+            stale += self._restyled()
+        self._turn += 1
+        stale += _share(shapes, self._turn)
+        if changed := [record for shape in stale if (record := self._refresh(shape))]:
+            result["shapes"] = changed
+        if self._refresh_joints(list(space.constraints)):
+            result["joints"] = [record for record in self._joint_records.values() if record]
+        return result
+
+    def _read(self, attribute: str) -> list[Any]:
+        return list(map(dict.get, self._attributes, repeat(attribute)))
+
+    def _restyled(self) -> list[pymunk.Shape]:
+        colors, hidden = self._read("color"), self._read("hidden")
+        if colors == self._colors and hidden == self._hidden:
+            return []
+        before = zip(self._colors, self._hidden, strict=True)
+        after = zip(colors, hidden, strict=True)
+        self._colors, self._hidden = colors, hidden
+        return [s for s, old, new in zip(self._shapes, before, after, strict=True) if old != new]
+
+    def _refresh(self, shape: pymunk.Shape) -> Record | None:
+        old = self._records.get(shape)
+        record = _describe_shape(shape)
+        record["key"] = old["key"] if old else next(self._keys)
+        self._records[shape] = record
+        return None if record == old else record
+
+    def _refresh_joints(self, joints: list[pymunk.Constraint]) -> bool:
+        known = self._joint_records
+        changed = joints != self._joints
+        if changed:
+            self._joints = joints
+            known = self._joint_records = {
+                joint: known[joint] if joint in known else _describe_joint(joint)
+                for joint in joints
+            }
+        for joint in _share(joints, self._turn):
+            record = _describe_joint(joint)
+            changed |= record != known[joint]
+            known[joint] = record
+        return changed
+
+
+def _share(items: list[Any], turn: int) -> list[Any]:
+    turns = -(-len(items) // REREAD_PER_FRAME)
+    return items[turn % turns :: turns] if items else []
+
+
+def _flat(points: Iterable[pymunk.Vec2d]) -> list[float]:
+    return [value for point in points for value in point]
+
+
+def _describe_shape(shape: pymunk.Shape) -> Record:
+    body, attributes = shape.body, vars(shape)
+    if body is None or attributes.get("hidden"):
+        return {}
+    if isinstance(shape, pymunk.Circle):
+        points, radius = [shape.offset], shape.radius
+    elif isinstance(shape, pymunk.Segment):
+        points, radius = [shape.a, shape.b], shape.radius
+    elif isinstance(shape, pymunk.Poly):
+        points, radius = shape.get_vertices(), shape.radius
+    else:
+        return {}
+    color = attributes.get("color")
+    return {
+        "body": body.id,
+        "points": _flat(points),
+        "radius": radius,
+        "color": None if color is None else css(color),
+        "type": "sensor" if shape.sensor else _TYPES[body.body_type],
+    }
+
+
+_TYPES = {
+    pymunk.Body.DYNAMIC: "dynamic",
+    pymunk.Body.KINEMATIC: "kinematic",
+    pymunk.Body.STATIC: "static",
+}
+
+
+def _describe_joint(joint: pymunk.Constraint) -> Record | None:
+    attributes = vars(joint)
+    if attributes.get("hidden"):
+        return None
+    if isinstance(joint, pymunk.GrooveJoint):
+        kind, points = "groove", [joint.groove_a, joint.anchor_b, joint.groove_b]
+    elif isinstance(joint, pymunk.PivotJoint):
+        kind, points = "pivot", [joint.anchor_a, joint.anchor_b]
+    elif isinstance(joint, pymunk.DampedSpring):
+        kind, points = "spring", [joint.anchor_a, joint.anchor_b]
+    elif isinstance(joint, pymunk.PinJoint | pymunk.SlideJoint):
+        kind, points = "rod", [joint.anchor_a, joint.anchor_b]
+    else:
+        return None  # motors, gears and limits act on angles and have no place to be drawn
+    color = attributes.get("color")
+    return {
+        "kind": kind,
+        "a": joint.a.id,
+        "b": joint.b.id,
+        "points": _flat(points),
+        "color": None if color is None else css(color),
+    }

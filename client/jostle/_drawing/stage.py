@@ -1,0 +1,124 @@
+"""Runs the game's drawing once a frame and packs the result for the painter.
+
+A packed frame is a little-endian uint32 length, that many bytes of JSON, padding to a multiple
+of eight, and then float64 poses: six values a body before the latest step, and six after it.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+from typing import TYPE_CHECKING, Any
+
+import pymunk
+
+from jostle._drawing.buttons import Buttons
+from jostle._drawing.camera import Camera
+from jostle._drawing.scenery import Scenery
+from jostle.screen import Screen
+
+if TYPE_CHECKING:
+    from jostle._client.client import Client
+
+
+class Stage:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.camera = Camera(client.game.size)
+        self.buttons = Buttons(self.camera)
+        self.commands: list[tuple[Any, ...]] = []
+        self.background: tuple[str, str] | None = None
+        self.dt = 0.0
+        self.show_owners = False
+        self._screen = Screen(self)
+        self._scenery = Scenery()
+        self._drawn_at: float | None = None
+        self._owners_revision: int | None = None
+        self._sent: dict[str, Any] = {}
+        self._pixel: tuple[float, float] | None = None
+        self._down = False
+
+    def render(self, now: float) -> bytes:
+        """Every frame returned must reach the painter: each holds only what has changed."""
+        client, camera = self.client, self.camera
+        frame = client.view.frame(now)
+        self.dt = 0.0 if self._drawn_at is None else max(0.0, now - self._drawn_at)
+        self._drawn_at = now
+        looked_at = camera.center, camera.zoom
+        space = client.room.space
+        # Read before the author draws: a button may spawn a body that this frame has no pose for.
+        header = self._scenery.changes(space)
+        self._add_changed(header, "ids", list(frame.ids))
+        self._add_changed(header, "players", self._players())
+        self._add_changed(header, "owners", self._owners())
+        self._draw()
+        if self._pixel is not None and looked_at != (camera.center, camera.zoom):
+            self.point(self._pixel, self._down)
+        hovered = self.buttons.hovered
+        header.update(
+            alpha=frame.alpha,
+            size=tuple(camera.size),
+            camera=(*camera.center, camera.zoom),
+            background=self.background,
+            commands=self.commands,
+            hand=hovered is not None and hovered.enabled,
+        )
+        text = json.dumps(header, separators=(",", ":")).encode()
+        padding = bytes(-(4 + len(text)) % 8)
+        return b"".join((struct.pack("<I", len(text)), text, padding, frame.before, frame.after))
+
+    def point(self, pixel: tuple[float, float], down: bool) -> None:
+        swallowed = self.buttons.point(pixel, down, self._down)
+        self._pixel, self._down = pixel, down
+        if not swallowed:
+            self.client.input.point(self.camera.to_world(pixel), down)
+
+    def release(self) -> None:
+        self._down = False
+        self.buttons.cancel()
+        self.client.input.release_all()
+
+    def pose(self, target: pymunk.Body | str) -> tuple[pymunk.Vec2d, float]:
+        if isinstance(target, str):
+            return self.client.room.pose(target)
+        return self.client.view.pose_of(target)
+
+    def _draw(self) -> None:
+        self.commands = []
+        self.buttons.begin_frame()
+        draw = self.client.game._hooks.draw
+        if draw is None:
+            self._screen.space()
+        else:
+            draw(self.client.room, self._screen)
+        self.buttons.end_frame()
+
+    def _add_changed(self, header: dict[str, Any], key: str, value: Any) -> None:
+        if key not in self._sent or (value is not self._sent[key] and value != self._sent[key]):
+            header[key] = self._sent[key] = value
+
+    def _players(self) -> list[dict[str, Any]]:
+        room = self.client.room
+        return [
+            {
+                "body": player.body.id,
+                "name": player.name,
+                "color": player.color,
+                "away": player.away,
+                "me": player.id == room.me.id,
+            }
+            for player in room.players.values()
+            if player.body is not None
+        ]
+
+    def _owners(self) -> Any:
+        """(body id, its owner's colour) for each shared body, while the overlay is on."""
+        view = self.client.view
+        if not self.show_owners:
+            self._owners_revision = None
+            return None
+        if view.revision == self._owners_revision:
+            return self._sent["owners"]
+        self._owners_revision = view.revision
+        colors: dict[int | None, str] = {p.id: p.color for p in self.client.room.players.values()}
+        return [(body.id, colors.get(owner)) for body, owner in view.owners().items()]

@@ -1,0 +1,205 @@
+"""What a `@game.draw` function draws on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
+
+import pymunk
+from pymunk import Vec2d
+
+from jostle._drawing.values import Color, Point, asset, css, length, number, pair
+
+if TYPE_CHECKING:
+    from jostle._drawing.stage import Stage
+
+__all__ = ["Screen"]
+
+_INK = "#f2f5fb"
+
+
+class Screen:
+    """The picture in this tab, drawn afresh for every frame of the display.
+
+    ::
+
+        @game.draw
+        def draw(room, screen):
+            screen.space()
+            screen.text(f"{len(room.players)} playing", (0, 5), fixed=True)
+
+    Later calls paint over earlier ones. Positions and lengths are in the game's units with y up,
+    and angles in radians. With ``fixed=True`` a thing ignores the camera: (0, 0) is the middle of
+    the window, and the game's ``size`` is always in view. A colour is any CSS colour, or
+    (red, green, blue) or (red, green, blue, alpha) from 0 to 255.
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+
+    @property
+    def size(self) -> Vec2d:
+        """The window's width and height in fixed units: the game's size, or more one way."""
+        camera = self._stage.camera
+        return camera.canvas / camera.scale
+
+    def pose(self, body: pymunk.Body | str) -> tuple[Vec2d, float]:
+        """The position and angle at which a body, or the body of that name, is drawn.
+
+        Draw from this: ``body.position`` moves in steps and would judder against the rest.
+        """
+        return self._stage.pose(body)
+
+    def follow(
+        self,
+        target: pymunk.Body | str | Point | None,
+        *,
+        zoom: float = 1.0,
+        smoothing: float = 0.15,
+        bounds: pymunk.BB | None = None,
+    ) -> None:
+        """Move the camera towards a body, a body's name or a point, for the whole frame.
+
+        It trails by about `smoothing` seconds and shows nothing outside `bounds` if it can.
+        `None`, which is a spectator's ``room.me.body``, keeps it where it is.
+        """
+        stage = self._stage
+        if number(zoom, "zoom") <= 0:
+            raise ValueError(f"zoom must be above 0, not {zoom!r}")
+        if target is None:
+            target = stage.camera.center
+        elif isinstance(target, pymunk.Body | str):
+            target = stage.pose(target)[0]
+        point = Vec2d(*pair(target, "the camera's target"))
+        stage.camera.follow(point, zoom, length(smoothing, "smoothing"), bounds, stage.dt)
+
+    def background(self, color: Color, bottom: Color | None = None) -> None:
+        """Set the colour behind everything, or with `bottom` a fade from top to bottom."""
+        self._stage.background = css(color), css(color if bottom is None else bottom)
+
+    def space(self, *, faces: bool = True, names: bool = True) -> None:
+        """Draw every shape and joint in ``room.space``, as a game with no draw function does.
+
+        Set ``color`` on a shape or joint to choose its colour, or ``hidden = True`` to leave it
+        out. Avatars get their player's colour, a face and a name.
+        """
+        self._stage.commands.append(("space", False, bool(faces), bool(names)))
+
+    def circle(
+        self,
+        center: Point,
+        radius: float,
+        color: Color = _INK,
+        *,
+        width: float = 0,
+        fixed: bool = False,
+    ) -> None:
+        """Draw a disc, or with a `width` its outline."""
+        place = *pair(center, "center"), length(radius, "radius")
+        self._add("circle", fixed, *place, css(color), length(width, "width"))
+
+    def line(
+        self,
+        start: Point,
+        end: Point,
+        color: Color = _INK,
+        *,
+        width: float | None = None,
+        fixed: bool = False,
+    ) -> None:
+        """Draw a line with round ends, a thin one unless `width` is given."""
+        width = self._unit / 12 if width is None else length(width, "width")
+        self._add("line", fixed, *pair(start, "start"), *pair(end, "end"), css(color), width)
+
+    def polygon(
+        self, points: Iterable[Point], color: Color = _INK, *, width: float = 0, fixed: bool = False
+    ) -> None:
+        """Draw a filled polygon, or with a `width` its outline."""
+        flat = [value for point in points for value in pair(point, "each point")]
+        self._add("polygon", fixed, flat, css(color), length(width, "width"))
+
+    def rect(
+        self,
+        center: Point,
+        size: Point,
+        color: Color = _INK,
+        *,
+        angle: float = 0,
+        radius: float = 0,
+        width: float = 0,
+        fixed: bool = False,
+    ) -> None:
+        """Draw a rectangle with corners rounded by `radius`, or with a `width` its outline."""
+        place = *pair(center, "center"), *pair(size, "size"), number(angle, "angle")
+        style = length(radius, "radius"), css(color), length(width, "width")
+        self._add("rect", fixed, *place, *style)
+
+    def text(
+        self,
+        text: object,
+        position: Point,
+        color: Color = _INK,
+        *,
+        size: float | None = None,
+        align: Literal["left", "center", "right"] = "center",
+        fixed: bool = False,
+    ) -> None:
+        """Write `text`, with letters `size` high and the middle of its first line at `position`."""
+        if align not in ("left", "center", "right"):
+            raise ValueError(f'align must be "left", "center" or "right", not {align!r}')
+        size = self._unit if size is None else length(size, "size")
+        self._add("text", fixed, str(text), *pair(position, "position"), size, css(color), align)
+
+    def image(
+        self,
+        file: str,
+        center: Point,
+        size: Point | float,
+        *,
+        angle: float = 0,
+        opacity: float = 1,
+        fixed: bool = False,
+    ) -> None:
+        """Draw a picture from a file beside the game, once it has loaded.
+
+        `size` is (width, height), or a width alone to keep the picture's proportions. A negative
+        width mirrors it.
+        """
+        extent = (
+            (number(size, "size"), None) if isinstance(size, int | float) else pair(size, "size")
+        )
+        place = *pair(center, "center"), *extent, number(angle, "angle")
+        self._add("image", fixed, asset(file), *place, min(1.0, length(opacity, "opacity")))
+
+    def button(
+        self,
+        label: object,
+        center: Point,
+        size: Point | None = None,
+        color: Color = "#4263eb",
+        *,
+        enabled: bool = True,
+        fixed: bool = False,
+    ) -> bool:
+        """Draw a button, and return True in the one frame after it is clicked or tapped.
+
+        The game's controls never see that click. ::
+
+            if screen.button("Play again", (0, -2), fixed=True):
+                room.call(restart)
+        """
+        text, at = str(label), pair(center, "center")
+        if size is None:
+            size = self._unit * (1.6 + 0.6 * len(text)), self._unit * 2
+        extent = pair(size, "size")
+        clicked, look = self._stage.buttons.add(text, at, extent, bool(fixed), bool(enabled))
+        self._add("button", fixed, text, *at, *extent, css(color), look)
+        return clicked
+
+    @property
+    def _unit(self) -> float:
+        """The height of ordinary text, which suits a game in metres or in pixels alike."""
+        return min(self._stage.camera.size) / 22
+
+    def _add(self, kind: str, fixed: bool, *values: object) -> None:
+        self._stage.commands.append((kind, bool(fixed), *values))
