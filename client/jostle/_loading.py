@@ -1,0 +1,79 @@
+"""Runs an author's file and finds the game in it, in CPython and Pyodide alike."""
+
+import importlib.util
+import linecache
+import os
+import sys
+from types import ModuleType
+
+from jostle.game import Game
+
+
+class GameLoadError(Exception):
+    """A file is not a game. The message says how to mend it."""
+
+
+def load_game(path: str | os.PathLike[str]) -> Game:
+    """Run the file as a module and return its `game`. Its own exceptions pass through as they are.
+
+    The file's folder goes on `sys.path`, so that it can import the modules beside it.
+    """
+    path = os.path.abspath(path)
+    folder, file = os.path.split(path)
+    try:
+        with open(path, "rb") as stream:
+            source = stream.read()
+    except OSError as error:
+        raise GameLoadError(f"Could not read {path}: {error.strerror}.") from None
+    if source.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise GameLoadError(f"{file} is saved as UTF-16. Save it as UTF-8.")
+
+    # Compiling the bytes lets Python deal with a byte-order mark, CRLF and a coding line, and
+    # skips __pycache__, which misses a second edit within one second.
+    linecache.checkcache(path)
+    code = compile(source, path, "exec", dont_inherit=True)
+    if folder not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+
+    module = ModuleType(_module_name(path))
+    module.__file__ = path
+    # Dataclasses look their module up by name, as does a helper that imports the game's file.
+    sys.modules[module.__name__] = module
+    try:
+        exec(code, vars(module))
+    except BaseException:
+        sys.modules.pop(module.__name__, None)
+        raise
+    return _game_in(module, file)
+
+
+def _module_name(path: str) -> str:
+    """The file's own name, unless that would hide another module, as `random.py` would."""
+    stem = os.path.splitext(os.path.basename(path))[0]
+    if stem.isidentifier():
+        if stem in sys.modules:
+            origin = getattr(sys.modules[stem], "__file__", None)
+        else:
+            spec = importlib.util.find_spec(stem)
+            origin = spec.origin if spec else path
+        if origin == path:
+            return stem
+    return "_jostle_game_" + os.fsencode(path).hex()
+
+
+def _game_in(module: ModuleType, file: str) -> Game:
+    names = vars(module)
+    if isinstance(game := names.get("game"), Game):
+        return game
+    if other := next((name for name, value in names.items() if isinstance(value, Game)), None):
+        raise GameLoadError(f"{file} calls its Game `{other}`. Name it `game`.")
+    if "game" in names:
+        raise GameLoadError(
+            f"In {file}, `game` is a {type(game).__name__}, not a Game. "
+            'Write: game = Game("My game")'
+        )
+    raise GameLoadError(
+        f"{file} has no `game`. Add these lines at its top level, outside any `if` or function:\n"
+        '    from jostle import Game\n    game = Game("My game")'
+    )

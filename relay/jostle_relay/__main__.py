@@ -1,0 +1,4 @@
+from jostle_relay.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Finds the files that make up a game, without ever running it."""

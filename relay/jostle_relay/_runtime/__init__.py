@@ -1,0 +1,1 @@
+"""Fetches, checks and packs what a browser needs to run pymunk."""

@@ -1,0 +1,1 @@
+"""Scripts that run inside Pyodide. The relay reads them as data."""

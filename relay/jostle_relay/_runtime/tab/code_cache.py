@@ -1,0 +1,62 @@
+"""Spares Pyodide from compiling the same modules at every start. Runs as `sitecustomize`.
+
+Code is filed under its path and a hash of its source, so an old cache is slow but never wrong.
+The hooks are private to CPython, whose version is pinned with Pyodide's.
+"""
+
+import _imp
+import marshal
+import sys
+import zipimport
+from types import CodeType
+from typing import Any
+
+CACHE = "/lib/bytecode.bin"
+
+known: dict[tuple[str, bytes], bytes] = {}
+used: dict[tuple[str, bytes], bytes] = {}
+
+
+def compile_once(path: str, source: bytes) -> CodeType:
+    key = (path, _imp.source_hash(0, source))
+    code: CodeType
+    if stored := used.get(key) or known.get(key):
+        code = marshal.loads(stored)
+    else:
+        code = compile(source, path, "exec", dont_inherit=True)
+    used[key] = stored or marshal.dumps(code)
+    return code
+
+
+def save() -> bool:
+    """Write the cache if this start had to compile something, and say whether it did."""
+    if used.keys() <= known.keys():
+        return False
+    paths = {path for path, _ in used}
+    kept = {key: code for key, code in known.items() if key[0] not in paths}
+    with open(CACHE, "wb") as file:
+        marshal.dump(kept | used, file)
+    return True
+
+
+def install() -> None:
+    try:
+        with open(CACHE, "rb") as file:
+            known.update(marshal.loads(file.read()))
+    except (OSError, EOFError, ValueError, TypeError):
+        known.clear()
+
+    loader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
+    plain = loader.source_to_code
+
+    def source_to_code(self: Any, data: Any, path: Any, *args: Any, **options: Any) -> Any:
+        if not options and isinstance(data, bytes) and str(path).startswith("/lib/"):
+            return compile_once(path, data)
+        return plain(self, data, path, *args, **options)
+
+    loader.source_to_code = source_to_code
+    vars(zipimport)["_compile_source"] = compile_once
+
+
+if __name__ == "sitecustomize":
+    install()

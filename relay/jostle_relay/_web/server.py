@@ -1,0 +1,100 @@
+"""Runs the app on uvicorn, set up for many small frames."""
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+BACKLOG = 2048
+STUCK_SECONDS = 10.0
+UNSENT_BYTES = 32 << 10
+
+
+class GuardedWebSocket(WebSocketsSansIOProtocol):
+    """Cuts off a peer that takes no bytes at all.
+
+    ASGI can only ask for a polite close, which waits for unsent data and so never ends. This
+    overrides nothing but `asyncio.Protocol`'s own callbacks.
+    """
+
+    _guard: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        # Little may wait in Python or the kernel: a backlog belongs in the hub, which can
+        # replace old snapshots with new ones.
+        self.transport.set_write_buffer_limits(high=1, low=0)
+        if hasattr(socket, "TCP_NOTSENT_LOWAT") and (raw := transport.get_extra_info("socket")):
+            with contextlib.suppress(OSError):
+                raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._watch()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._unwatch()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._unwatch()
+        super().connection_lost(exc)
+
+    def _watch(self, before: int | None = None) -> None:
+        waiting = self.transport.get_write_buffer_size()
+        if before is not None and waiting >= before:
+            self.transport.abort()
+        else:
+            self._guard = asyncio.get_running_loop().call_later(STUCK_SECONDS, self._watch, waiting)
+
+    def _unwatch(self) -> None:
+        if self._guard:
+            self._guard.cancel()
+            self._guard = None
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Open the port. Raises `OSError`."""
+    found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
+    family, kind, protocol, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    listener = socket.socket(family, kind, protocol)
+    try:
+        if os.name == "posix":  # on Windows this option would let two servers share a port
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen(BACKLOG)
+    except OSError:
+        listener.close()
+        raise
+    return listener
+
+
+def run(
+    app: ASGIApp, listener: socket.socket, message_bytes: int, started: Callable[[], None]
+) -> None:
+    """Serve until interrupted. `started` is called once requests are being answered."""
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                started()
+
+    config = uvicorn.Config(
+        app,
+        ws=GuardedWebSocket,
+        ws_per_message_deflate=False,  # more than doubles the CPU, and snapshots barely shrink
+        # Room above the limit lets the hub answer a near miss with a refusal that explains it.
+        ws_max_size=2 * message_bytes,
+        backlog=BACKLOG,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=3,
+    )
+    Server(config).run([listener])

@@ -1,0 +1,35 @@
+"""The `jostle` command. Each sub-command has a module of its own."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from jostle_relay.cli._serve import serve
+from jostle_relay.cli._setup import setup
+
+__all__ = ["main"]
+
+_app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_app.command()(serve)
+_app.command()(setup)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"jostle {version('jostle')}")
+        raise typer.Exit
+
+
+@_app.callback()
+def _root(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Shared physics for browser games, written in Python."""
+
+
+def main() -> None:
+    _app(prog_name="jostle")

@@ -1,0 +1,193 @@
+// Starts Python in a module worker, with pymunk, Jostle and one game's files in place.
+
+const CODE_CACHE = "/lib/bytecode.bin";
+const DOWNLOAD_SHARE = 0.7; // of the progress bar
+const STORAGE_WAIT_MS = 1000;
+
+/**
+ * Resolves to a Pyodide whose working directory, /game, holds the game's files.
+ * `site` is site.json, `game` one of its games, and `baseUrl` what their URLs are relative to.
+ * `onProgress(fraction, label)` is called with a fraction that never falls.
+ */
+export async function loadPython(site, game, baseUrl, onProgress = () => {}) {
+  if (typeof WebAssembly !== "object") {
+    throw new Error("This game needs WebAssembly, which this browser lacks or has turned off.");
+  }
+  const { abi, python, library } = site.runtime;
+  const address = (path) => new URL(path, baseUrl).href;
+  const indexURL = address(python.url);
+  const download = downloader(onProgress);
+  const fromShelf = (shelf, name) => download(address(shelf.url + name), shelf.sizes[name]);
+
+  const wasm = fromShelf(python, "pyodide.asm.wasm");
+  const stdlib = fromShelf(python, "python_stdlib.zip");
+  const precompiled = "bytecode.bin" in library.sizes;
+  const files = Promise.all([
+    fromShelf(python, "packages.zip").bytes,
+    fromShelf(library, "jostle.zip").bytes,
+    download(address(game.bundle), 0).bytes,
+    precompiled ? fromShelf(library, "bytecode.bin").bytes : storedCode(python.url),
+  ]);
+  const downloaded = Promise.all([files, wasm.bytes, stdlib.bytes]).then(() =>
+    onProgress(DOWNLOAD_SHARE, "Starting Python"),
+  );
+
+  const start = async () => {
+    const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
+      import(`${indexURL}pyodide.mjs`),
+      import(`${indexURL}pyodide.asm.mjs`),
+    ]);
+    return supervised([wasm, stdlib], () =>
+      loadPyodide({
+        indexURL,
+        createPyodideModule,
+        packageBaseUrl: indexURL,
+        lockFileContents: { info: { abi_version: abi }, packages: {} },
+        env: { HOME: "/game" },
+        async fsInit(FS, { sitePackages }) {
+          const [packages, jostle, bundle, code] = await files;
+          await downloaded;
+          unpack(FS, packages, sitePackages);
+          unpack(FS, jostle, sitePackages);
+          unpack(FS, bundle, "/game");
+          if (code) FS.writeFile(CODE_CACHE, code);
+        },
+      }),
+    );
+  };
+  const [pyodide] = await Promise.all([start(), downloaded]);
+
+  onProgress(0.9, "Loading the physics engine");
+  // The game's folder comes last, so that a file in it cannot stand in for a module of Python's.
+  pyodide.runPython(`
+import sys
+sys.path[:] = [entry for entry in sys.path if entry] + ["/game"]
+import msgpack, pymunk, jostle
+`);
+  // By then the caller has imported the rest of Jostle, whose code is worth keeping too.
+  if (!precompiled) setTimeout(() => storeCode(python.url, pyodide), 1000);
+  onProgress(1, "Starting the game");
+  return pyodide;
+}
+
+/** Makes a function that fetches a file, and reports on all such downloads as one. */
+function downloader(onProgress) {
+  let expected = 0;
+  let received = 0;
+
+  async function read(response, counted) {
+    const chunks = [];
+    const reader = response.body.getReader();
+    for (let part = await reader.read(); !part.done; part = await reader.read()) {
+      chunks.push(part.value);
+      if (!counted) continue;
+      const before = Math.floor((100 * received) / expected);
+      received = Math.min(expected, received + part.value.length);
+      if (Math.floor((100 * received) / expected) > before) {
+        onProgress((DOWNLOAD_SHARE * received) / expected, "Downloading Python");
+      }
+    }
+    const whole = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
+    let offset = 0;
+    for (const chunk of chunks) {
+      whole.set(chunk, offset);
+      offset += chunk.length;
+    }
+    return whole;
+  }
+
+  return (url, size) => {
+    expected += size;
+    const fail = (reason) => {
+      const name = new URL(url).pathname.split("/").pop();
+      throw new Error(`Could not download ${name} (${reason}). Reload the page to try again.`);
+    };
+    const response = fetch(url).then(
+      (answer) => (answer.ok ? answer : fail(`HTTP ${answer.status}`)),
+      () => fail("no connection"),
+    );
+    // The original stays unread for Pyodide: browsers keep compiled WebAssembly only for a
+    // response that came straight from fetch.
+    const bytes = response
+      .then((answer) => read(answer.clone(), size > 0).catch(() => fail("connection lost")))
+      .then((data) => (size && data.length !== size ? fail("wrong size") : data));
+    return { url, response, bytes };
+  };
+}
+
+/**
+ * Runs Pyodide's start-up on downloads that are already under way. Pyodide only logs a failure
+ * to compile its WebAssembly and then waits for ever, so that is turned into a rejection here.
+ */
+async function supervised(downloads, start) {
+  const { fetch } = globalThis;
+  const { instantiateStreaming } = WebAssembly;
+  try {
+    return await new Promise((resolve, reject) => {
+      globalThis.fetch = (url, options) =>
+        downloads.find((file) => file.url === String(url))?.response ?? fetch(url, options);
+      WebAssembly.instantiateStreaming = async (source, imports) => {
+        const response = await source;
+        try {
+          return response.headers.get("Content-Type") === "application/wasm"
+            ? await instantiateStreaming(response, imports)
+            : await WebAssembly.instantiate(await response.arrayBuffer(), imports);
+        } catch (error) {
+          reject(new Error(`Python could not start in this browser: ${error.message}`));
+          throw error;
+        }
+      };
+      start().then(resolve, reject);
+    });
+  } finally {
+    globalThis.fetch = fetch;
+    WebAssembly.instantiateStreaming = instantiateStreaming;
+  }
+}
+
+/** Writes out a zip made by the relay, whose members are stored without compression. */
+function unpack(FS, zip, folder) {
+  const view = new DataView(zip.buffer, zip.byteOffset, zip.byteLength);
+  const decoder = new TextDecoder();
+  for (let at = 0; view.getUint32(at, true) === 0x04034b50; ) {
+    const nameEnd = at + 30 + view.getUint16(at + 26, true);
+    const start = nameEnd + view.getUint16(at + 28, true);
+    const path = `${folder}/${decoder.decode(zip.subarray(at + 30, nameEnd))}`;
+    at = start + view.getUint32(at + 18, true);
+    FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
+    FS.writeFile(path, zip.subarray(start, at));
+  }
+}
+
+// When the relay could not precompile, a browser keeps what it compiled on its first visit.
+// IndexedDB works on plain HTTP, unlike Cache Storage. If it fails, starts are only slower.
+
+function withStore(mode, action) {
+  return new Promise((resolve, reject) => {
+    const opening = indexedDB.open("jostle-code", 1);
+    opening.onupgradeneeded = () => opening.result.createObjectStore("code");
+    opening.onerror = () => reject(opening.error);
+    opening.onsuccess = () => {
+      try {
+        const request = action(opening.result.transaction("code", mode).objectStore("code"));
+        request.onsuccess = () => resolve(request.result);
+        request.onerror = () => reject(request.error);
+      } catch (error) {
+        reject(error);
+      }
+      opening.result.close();
+    };
+  }).catch(() => undefined);
+}
+
+async function storedCode(runtime) {
+  const patience = new Promise((resolve) => setTimeout(resolve, STORAGE_WAIT_MS));
+  const entry = await Promise.race([withStore("readonly", (store) => store.get(1)), patience]);
+  return entry?.runtime === runtime ? entry.code : undefined;
+}
+
+function storeCode(runtime, pyodide) {
+  if (!pyodide.runPython("__import__('sitecustomize').save()")) return;
+  const code = pyodide.FS.readFile(CODE_CACHE);
+  withStore("readwrite", (store) => store.put({ runtime, code }, 1));
+}
