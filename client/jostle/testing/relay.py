@@ -1,0 +1,67 @@
+"""A real relay, in a process of its own, for a test to play against."""
+
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Sequence
+from pathlib import Path
+
+__all__ = ["Relay"]
+
+# The first start on a machine prepares the browser runtime.
+_START_TIMEOUT_SECONDS = 600
+_STOP_TIMEOUT_SECONDS = 10
+
+
+class Relay:
+    """`jostle serve` on a free loopback port, with `game` or else the examples.
+
+    What it prints goes to the file `log`. `arguments` are passed on to the command.
+    """
+
+    def __init__(self, game: Path | None, log: Path, arguments: Sequence[str] = ()) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port: int = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        self.log = log
+        self._command = [sys.executable, "-m", "jostle_relay", "serve", "--port", str(self.port)]
+        self._command += [*([str(game)] if game else []), *arguments]
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Start it, on the same port as before, and return once it answers."""
+        if self._process is not None:
+            return
+        with self.log.open("ab") as log:
+            self._process = process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        deadline = time.monotonic() + _START_TIMEOUT_SECONDS
+        while not self._answers():
+            if process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                output = self.log.read_text(encoding="utf-8", errors="replace")
+                raise RuntimeError(f"The relay did not start. It said:\n{output}")
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        """Shut it down, as its operator would."""
+        process, self._process = self._process, None
+        if process is None:
+            return
+        process.terminate()
+        try:
+            process.wait(_STOP_TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+    def _answers(self) -> bool:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(f"{self.url}healthz", timeout=5):
+                return True
+        except OSError:
+            return False
