@@ -1,0 +1,257 @@
+"""Joins the client core to the page's worker, which owns the socket, the timers and the clock.
+
+Only numbers, strings and bytes cross, so the worker has one proxy to free for each `bytes` that
+it is handed and no others.
+"""
+
+import dataclasses
+import json
+import math
+import traceback
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+from jostle._client.client import Client
+from jostle._drawing.stage import Stage
+from jostle._drawing.values import asset
+from jostle._loading import load_game
+
+ROSTER_INTERVAL_SECONDS = 0.1
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class JsBytes(Protocol):
+    def to_bytes(self) -> bytes: ...
+
+
+def _guarded(
+    method: Callable[Concatenate["Driver", P], R],
+) -> Callable[Concatenate["Driver", P], R | None]:
+    """After an exception the world is half-stepped, so the first one stops the game for good."""
+
+    @wraps(method)
+    def guarded(self: "Driver", /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        if self._failed:
+            return None
+        try:
+            return method(self, *args, **kwargs)
+        except (Exception, SystemExit) as error:
+            self._failed = True
+            self._news["error"] = describe_error(error, self._file.parent)
+            return None
+
+    return guarded
+
+
+class Driver:
+    _client: Client
+    _stage: Stage
+
+    def __init__(self, file: str, fingerprint: str) -> None:
+        self._file = Path(file)
+        self._fingerprint = fingerprint
+        self._failed = False
+        self._news: dict[str, Any] = {}
+        self._told: dict[str, Any] = {}
+        self._roster_due = 0.0
+        self._load()
+
+    @_guarded
+    def _load(self) -> None:
+        self._game = load_game(self._file)
+
+    @_guarded
+    def join(self, name: str, resume: str, password: str, spectate: bool) -> None:
+        """Start afresh, as after a wrong password. The worker opens a socket next."""
+        self._client = Client(
+            self._game,
+            fingerprint=self._fingerprint,
+            name=name,
+            resume=resume,
+            password=password,
+            spectate=spectate,
+        )
+        self._stage = Stage(self._client)
+        self._told = {}
+
+    @_guarded
+    def opened(self, now: float) -> None:
+        self._client.opened(now)
+
+    @_guarded
+    def receive(self, data: JsBytes, now: float) -> None:
+        self._client.receive(data.to_bytes(), now)
+
+    @_guarded
+    def closed(self, now: float) -> None:
+        self._client.closed(now)
+
+    @_guarded
+    def retry_at(self) -> float | None:
+        return self._client.retry_at
+
+    @_guarded
+    def advance(self, now: float) -> float:
+        return self._client.advance(now)
+
+    @_guarded
+    def outgoing(self) -> bytes | None:
+        return self._client.outgoing()
+
+    @_guarded
+    def render(self, now: float, width: float, height: float) -> bytes:
+        self._stage.camera.resize(width, height)
+        return self._stage.render(now)
+
+    @_guarded
+    def act(self, text: str) -> None:
+        """Do what the player did on the page: a JSON list of a verb and its arguments."""
+        client, room = self._client, self._client.room
+        match json.loads(text):
+            case ["key", code, True]:
+                client.input.key_down(code)
+            case ["key", code, False]:
+                client.input.key_up(code)
+            case ["point", x, y, down]:
+                self._stage.point((x, y), down)
+            case ["stick", x, y]:
+                client.input.stick((x, y))
+            case ["release"]:
+                self._stage.release()
+            case ["hidden", hidden]:
+                client.hidden = hidden
+            case ["overlay", shown]:
+                self._stage.show_owners = shown
+            case ["flush"]:
+                client.flush()
+            case ["leave"]:
+                client.leave()
+            case ["rename", name]:
+                self._ask(room.rename, name)
+            case ["lock", locked]:
+                self._ask(room.lock, locked)
+            case ["list", listed]:
+                self._ask(room.list_publicly, listed)
+            case ["remove", player]:
+                self._ask(room.remove_player, player)
+            case other:
+                raise ValueError(f"the page sent an unknown action: {other!r}")
+
+    def news(self, now: float) -> str | None:
+        """What the page has not been told yet, as JSON."""
+        self._gather(now)
+        news, self._news = self._news, {}
+        return json.dumps(news) if news else None
+
+    @_guarded
+    def rtt(self) -> float:
+        return self._client.rtt
+
+    @_guarded
+    def inspect(self, now: float) -> str:
+        client, room = self._client, self._client.room
+        if client.hidden:
+            client.view.frame(now)  # nothing is being painted, so nothing else moves the view on
+        bodies = {}
+        for name in room.bodies:
+            (x, y), angle = room.pose(name)
+            bodies[name] = {"x": x, "y": y, "angle": angle, "owner": room.owner(name)}
+        result = {
+            "me": room.me.id,
+            "players": list(room.players),
+            "bodies": bodies,
+            "avatars": {p.id: p.avatar for p in room.players.values() if p.body is not None},
+            "away": [p.id for p in room.players.values() if p.away],
+            "referee": room.referee,
+            "state": room.state if self._game.state is not None else None,
+        }
+        return json.dumps(_plain(result))
+
+    def _ask(self, action: Callable[[Any], object], value: object) -> None:
+        """A control on the page may be out of date, which is no fault in the game."""
+        try:
+            action(value)
+        except (ValueError, LookupError, RuntimeError, PermissionError) as error:
+            self._news.setdefault("notices", []).append(str(error))
+
+    @_guarded
+    def _gather(self, now: float) -> None:
+        client = self._client
+        refusal = client.refusal and {
+            "code": client.refusal.code,
+            "message": client.refusal.message,
+        }
+        changed = self._tell("link", {"status": client.status, "refusal": refusal})
+        self._tell("resume", client.resume)
+        while client.notices:
+            self._news.setdefault("notices", []).append(client.notices.popleft())
+        while client.sounds:
+            sound, volume = client.sounds.popleft()
+            if math.isfinite(volume):
+                self._news.setdefault("sounds", []).append((asset(sound), volume))
+        if client.status == "playing" and (changed or now >= self._roster_due):
+            self._roster_due = now + ROSTER_INTERVAL_SECONDS
+            self._tell("roster", self._roster())
+            self._tell("controls", self._controls())
+
+    def _tell(self, key: str, value: object) -> bool:
+        changed = self._told.get(key) != value
+        if changed:
+            self._news[key] = self._told[key] = value
+        return changed
+
+    def _roster(self) -> dict[str, Any]:
+        room = self._client.room
+        return {
+            "me": room.me.id,
+            "creator": room.creator,
+            "locked": room.locked,
+            "listed": room.listed,
+            "players": [
+                {"id": p.id, "name": p.name, "color": p.color, "seat": p.seat, "away": p.away}
+                for p in room.players.values()
+            ],
+        }
+
+    def _controls(self) -> dict[str, Any]:
+        """What a touch screen must offer in place of a keyboard."""
+        return {"stick": True, "keys": ["Space"]}
+
+
+def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
+    """A summary, the author's own file and line, and a traceback that starts in their code."""
+
+    def authors(filename: str | None) -> bool:
+        return filename is not None and Path(filename).is_relative_to(folder)
+
+    report = traceback.TracebackException.from_exception(error)
+    places = [(frame.filename, frame.lineno) for frame in report.stack]
+    first = next((i for i, (filename, _) in enumerate(places) if authors(filename)), None)
+    for cause in (error, error.__cause__):
+        if isinstance(cause, SyntaxError) and cause.filename:
+            places.append((cause.filename, cause.lineno))
+    own = [(filename, line) for filename, line in places if authors(filename)]
+    if own:
+        del report.stack[:first]
+    return {
+        "summary": f"{type(error).__name__}: {getattr(error, 'msg', None) or error}",
+        "where": f"{Path(own[-1][0]).relative_to(folder)}, line {own[-1][1]}" if own else "",
+        "traceback": "".join(report.format()).replace(f'File "{folder}/', 'File "'),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """`value` in what JSON can hold."""
+    if dataclasses.is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if value is None or isinstance(value, str | int | float) else repr(value)

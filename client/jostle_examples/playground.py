@@ -1,0 +1,99 @@
+"""Walk, jump, push, drag and throw, together."""
+
+import math
+
+import pymunk
+
+from jostle import Game, Player, Room, Screen
+
+game = Game("Playground", size=(20, 12))
+
+FLOOR = -4.5
+SPEED = 6.5  # m/s
+JUMP_SPEED = 11.5  # m/s
+ARENA = pymunk.BB(-10.5, -9, 10.5, 30)
+
+
+def block(space: pymunk.Space, left: float, bottom: float, right: float, top: float) -> None:
+    shape = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(left, bottom, right, top), 0.1)
+    shape.friction, shape.elasticity = 1.0, 0.9
+    space.add(shape)
+
+
+@game.setup
+def level(room: Room, space: pymunk.Space) -> None:
+    space.gravity = 0, -20
+    # The floor, walls and ceiling are thick, so that nothing can be thrown through them.
+    block(space, -60, -40, 60, FLOOR - 0.1)
+    block(space, -60, -40, -9.7, 60)
+    block(space, 9.7, -40, 60, 60)
+    block(space, -60, 30, 60, 60)
+    block(space, -9.7, -2.2, -6.5, -2.1)
+    block(space, -4.5, 0.2, -1.5, 0.3)
+
+    places = [(column + row / 2, row) for row in range(4) for column in range(4 - row)]
+    for number, (column, row) in enumerate(places):
+        crate = pymunk.Body()
+        crate.position = 3 + column * 1.1, FLOOR + 0.5 + row
+        box = pymunk.Poly.create_box(crate, (0.88, 0.88), radius=0.06)
+        box.mass, box.friction, box.color = 1.0, 0.6, ("#e0ac69", "#cf9755")[number % 2]
+        space.add(crate, box)
+        room.share(f"crate{number}", crate)
+
+    for number, (x, y, radius) in enumerate([(-8, 1, 0.6), (-3.6, 3, 0.45), (-2.4, 4, 0.35)]):
+        ball = pymunk.Body()
+        ball.position = x, y
+        circle = pymunk.Circle(ball, radius)
+        circle.mass, circle.friction, circle.elasticity, circle.color = radius, 0.7, 0.8, "#dfe6f5"
+        space.add(ball, circle)
+        room.share(f"ball{number}", ball)
+
+
+@game.avatar
+def walker(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
+    body = pymunk.Body(mass=3, moment=math.inf)  # it never tips over
+    row, column = divmod(player.seat or 0, 6)
+    body.position = -5.5 + column * 1.3, FLOOR + 0.7 + row % 3 * 1.4
+    # No friction, or a walker would cling to walls. `walk` does the braking.
+    space.add(body, pymunk.Poly.create_box(body, (0.3, 0.6), radius=0.32))
+    return body
+
+
+def on_ground(body: pymunk.Body) -> bool:
+    normals: list[pymunk.Vec2d] = []
+    body.each_arbiter(lambda contact: normals.append(contact.normal))
+    return any(normal.y < -0.6 for normal in normals)
+
+
+@game.control
+def walk(room: Room, me: Player, dt: float) -> None:
+    room.drag()
+    body = me.body
+    if body is None:
+        return
+    # Pushing is stronger than braking, so a walker can shove one who stands still.
+    most = 45 if me.axis.x else 28
+    wanted = (me.axis.x * SPEED - body.velocity.x) / dt
+    if abs(wanted) > 0.01:
+        body.apply_force_at_local_point((body.mass * max(-most, min(most, wanted)), 0))
+
+    jumping = "Space" in me.keys or me.axis.y > 0.6
+    if jumping and on_ground(body):
+        body.velocity = body.velocity.x, JUMP_SPEED
+        room.play("jump", 0.5)
+    elif not jumping and body.velocity.y > 1:
+        body.apply_force_at_local_point((0, -30 * body.mass))  # a tap is a short hop
+
+
+@game.draw
+def draw(room: Room, screen: Screen) -> None:
+    # An upright phone is too narrow for the whole level.
+    if screen.size.y > screen.size.x and room.me.body is not None:
+        screen.follow(room.me.body, zoom=1.9, bounds=ARENA)
+    else:
+        screen.follow((0, 0))
+    screen.space()
+    hint = "Arrows or WASD to walk  ·  Space to jump  ·  Drag anything to throw it"
+    screen.text(hint, (0, FLOOR - 0.75), "#c9d3ea", size=0.32)
+    if len(room.players) == 1:
+        screen.text("Open this link in a second tab,\nor send it to a friend", (0, 4.8), "#8f9cbd")

@@ -1,0 +1,74 @@
+// The gallery of games, and ways into other rooms.
+import { $, element } from "./dom.js";
+import { keepTicket, newRoomCode, relayUrl, roomLink } from "./session.js";
+
+export function setUpLobby(site, game, room, go) {
+  const enter = (code) => go(roomLink(site, game, code));
+
+  function newRoom({ password = "", listed = false } = {}) {
+    const code = newRoomCode();
+    keepTicket(game, code, { password, listed });
+    enter(code);
+  }
+
+  async function publicRooms() {
+    const response = await fetch(relayUrl(site, game, "rooms", "http"), { cache: "no-store" });
+    if (!response.ok) throw new Error(response.statusText);
+    return response.json();
+  }
+
+  const isOpen = (entry) => !entry.seats || entry.players < entry.seats;
+  const isHere = (entry) => entry.room.toLowerCase() === room.toLowerCase();
+  const say = (text) => $("public-rooms").replaceChildren(element("li", { className: "quiet" }, text));
+  const sayUnreachable = () => say("The list of rooms could not be fetched.");
+
+  function listRooms(rooms) {
+    if (!rooms.length) return say("No public rooms yet. Quick join opens one.");
+    const rows = rooms.map((entry) =>
+      element(
+        "li",
+        {},
+        element("bdi", { className: "code grow" }, entry.room),
+        element("span", { className: "quiet" }, entry.seats ? `${entry.players} of ${entry.seats}` : `${entry.players} playing`),
+        element("button", { disabled: isHere(entry), onclick: () => enter(entry.room) }, isHere(entry) ? "You are here" : "Join"),
+      ),
+    );
+    $("public-rooms").replaceChildren(...rows);
+  }
+
+  $("new-room").onclick = () => newRoom();
+  $("open-rooms").onclick = () => {
+    say("Looking…");
+    $("rooms").showModal();
+    publicRooms().then(listRooms, sayUnreachable);
+  };
+  $("quick-join").onclick = () =>
+    publicRooms().then((rooms) => {
+      const [fullest] = rooms.filter((entry) => isOpen(entry) && !isHere(entry)).sort((a, b) => b.players - a.players);
+      if (fullest) enter(fullest.room);
+      else if (rooms.some(isHere)) listRooms(rooms);
+      else newRoom({ listed: true });
+    }, sayUnreachable);
+  $("code-form").onsubmit = (event) => {
+    event.preventDefault();
+    if ($("code").value.trim()) enter($("code").value.trim());
+  };
+  $("create-form").onsubmit = (event) => {
+    event.preventDefault();
+    newRoom({ password: $("new-password").value });
+  };
+  return { newRoom };
+}
+
+export function setUpGallery(site, current) {
+  $("open-games").hidden = site.games.length < 2;
+  $("open-games").onclick = () => $("games").showModal();
+  const cards = site.games.map((game) => {
+    const link = roomLink(site, game, "");
+    link.searchParams.delete("room");
+    const title = element("strong", {}, game.title);
+    const card = element("a", { href: link, ariaCurrent: game === current ? "page" : null }, title, element("span", {}, game.about ?? ""));
+    return element("li", {}, card);
+  });
+  $("gallery").replaceChildren(...cards);
+}

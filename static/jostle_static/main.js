@@ -1,0 +1,246 @@
+// Starts the worker, joins the room, and routes what the worker says to the rest of the page.
+import { $ } from "./dom.js";
+import { forwardInput, showControls } from "./input.js";
+import { setUpGallery, setUpLobby } from "./lobby.js";
+import { hideProgress, showBanner, showProblem, showProgress, toast } from "./messages.js";
+import { Painter } from "./painter.js";
+import { setUpDialogs, setUpPanels, showRoster, showStats } from "./panels.js";
+import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, takeTicket } from "./session.js";
+import { Sounds } from "./sound.js";
+
+const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
+const REFUSAL_TITLES = {
+  version: "This page is out of date",
+  game_changed: "This room has another version of the game",
+  setup_differs: "The game's set-up differs between tabs",
+  room_full: "This room is full",
+  room_locked: "This room is locked",
+  removed: "You were removed from the room",
+  replaced: "You are playing in another tab",
+  bad_room: "That is not a room",
+  password: "This room has a password",
+};
+
+const reload = () => location.reload();
+let becomeReady, neverReady;
+const ready = new Promise((resolve, reject) => ([becomeReady, neverReady] = [resolve, reject]));
+ready.catch(() => {}); // The page shows the reason, whether or not anyone awaits it.
+let table = null;
+
+window.jostle = Object.freeze({
+  ready,
+  inspect: () => ready.then(() => table.inspect()),
+  locate: (x, y, fixed = false) => table.painter.locate(x, y, fixed),
+});
+
+function fail(problem) {
+  showProblem({ actions: { Reload: reload }, ...problem });
+  neverReady(new Error([problem.title, problem.message, problem.details].filter(Boolean).join("\n")));
+}
+
+function failToLoad(details) {
+  fail({ title: "The game could not be loaded", message: "Check your connection, then reload.", details });
+}
+
+// One game in one room.
+class Table {
+  #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+  #status = "loading";
+  #painted = false;
+  #awaitingFrame = false;
+  #inspections = [];
+  #complaints = new Set();
+  #frames = { count: 0, seconds: 0, since: performance.now() };
+
+  constructor(site, game, room, query) {
+    this.#tell("load", { site, game, base: base.href });
+    this.url = relayUrl(site, game, `ws/${encodeURIComponent(room)}`, "ws");
+    this.ticket = { name: query.get("name") ?? preferences.get("name") ?? "", ...takeTicket(game, room) };
+    this.link = roomLink(site, game, room);
+    this.spectate = query.has("spectate");
+
+    const assetUrl = (file) => new URL(game.assets + file.split("/").map(encodeURIComponent).join("/"), base);
+    this.painter = new Painter($("canvas"), assetUrl, this.#complain);
+    this.sounds = new Sounds(assetUrl, this.#complain);
+    this.lobby = setUpLobby(site, game, room, (url) => location.assign(url));
+    setUpPanels({ link: this.link, act: this.act, sounds: this.sounds, onRename: this.#rename });
+    forwardInput($("canvas"), this.act);
+    $("take-seat").onclick = () => this.#changeRole(false);
+
+    this.#worker.onmessage = ({ data: { type, data } }) => this.#handlers[type](data);
+    this.#worker.onerror = (event) => failToLoad(event.message ?? "The page's worker did not start.");
+    document.addEventListener("visibilitychange", () => this.act("hidden", document.hidden));
+    addEventListener("pagehide", () => {
+      keepTicket(game, room, this.ticket);
+      this.act("flush");
+    });
+    addEventListener("pageshow", ({ persisted }) => persisted && takeTicket(game, room));
+    requestAnimationFrame(this.#everyFrame);
+  }
+
+  act = (...action) => this.#tell("act", action);
+
+  inspect() {
+    this.#tell("inspect");
+    return new Promise((resolve, reject) => this.#inspections.push({ resolve, reject }));
+  }
+
+  #tell(type, data) {
+    this.#worker.postMessage({ type, data });
+  }
+
+  #join() {
+    const { name, resume, password } = this.ticket;
+    showProgress(LOADING_SHARE, "Joining the room");
+    this.#status = "connecting";
+    this.#painted = false;
+    this.painter.reset();
+    this.#tell("join", { url: this.url, name, resume, password, spectate: this.spectate });
+    this.act("hidden", document.hidden);
+    this.act("overlay", !$("stats").hidden);
+  }
+
+  #changeRole(spectate) {
+    this.act("leave");
+    this.ticket.resume = "";
+    const url = new URL(this.link);
+    if (spectate) url.searchParams.set("spectate", "1");
+    history.replaceState(null, "", url);
+    reload();
+  }
+
+  #rename = (name) => {
+    preferences.set("name", (this.ticket.name = name));
+    this.act("rename", name);
+  };
+
+  // For an author's mistake that would otherwise be repeated every frame.
+  #complain = (text) => {
+    if (this.#complaints.has(text)) return;
+    this.#complaints.add(text);
+    console.warn(text);
+    toast(text);
+  };
+
+  // Only one frame is asked for at a time, so a slow game drops frames and builds no backlog.
+  #everyFrame = () => {
+    requestAnimationFrame(this.#everyFrame);
+    if (this.#awaitingFrame || !["playing", "reconnecting"].includes(this.#status)) return;
+    this.#awaitingFrame = true;
+    this.#tell("frame", { width: this.painter.width, height: this.painter.height });
+  };
+
+  #setStatus(status) {
+    document.body.dataset.status = this.#status = status;
+  }
+
+  #onLink({ status, refusal }) {
+    this.#setStatus(status);
+    showBanner(status === "reconnecting" ? "Lost the connection to the relay. Reconnecting…" : "");
+    if (status === "playing" && this.ticket.listed) this.act("list", true);
+    if (status === "playing") this.ticket.listed = false;
+    if (status === "playing" && document.hidden) becomeReady(); // No frame comes until it is shown.
+    if (status === "refused") this.#onRefusal(refusal);
+  }
+
+  #onRefusal({ code, message }) {
+    const title = REFUSAL_TITLES[code] ?? "The relay turned this tab away";
+    const newRoom = { "New room": () => this.lobby.newRoom() };
+    if (code === "password") {
+      const onPassword = (password) => {
+        this.ticket.password = password;
+        this.#join();
+      };
+      showProblem({ title, message: this.ticket.password ? "That is not the password. Try again." : message, onPassword, actions: newRoom });
+      return;
+    }
+    if (code === "replaced") this.ticket.resume = "";
+    const watch = code === "room_full" && !this.spectate && { Watch: () => this.#changeRole(true) };
+    const hopeless = code === "removed" || code === "bad_room";
+    fail({ title, message, actions: { ...watch, ...(hopeless || { "Try again": reload }), ...newRoom } });
+  }
+
+  #onError({ summary, where, traceback }) {
+    this.#setStatus("failed");
+    console.error(traceback);
+    fail({ title: where ? `Python error in ${where}` : "Python error", message: summary, details: traceback });
+  }
+
+  #handlers = {
+    progress: ({ fraction, label }) => showProgress(fraction * LOADING_SHARE, label),
+    loaded: () => this.#join(),
+    failed: failToLoad,
+
+    crashed: (details) => {
+      this.#setStatus("failed");
+      fail({ title: "The game has stopped", message: "Reload to rejoin the room.", details });
+    },
+
+    dropped: () => {
+      if (this.#status === "connecting") showProgress(LOADING_SHARE, "Cannot reach the relay. Still trying…");
+    },
+
+    news: ({ link, resume, roster, controls, notices = [], sounds = [], error }) => {
+      if (resume) this.ticket.resume = resume;
+      if (roster) showRoster(roster, this.act);
+      if (controls) showControls(controls, this.act);
+      if (link) this.#onLink(link);
+      if (error) this.#onError(error);
+      notices.forEach(toast);
+      for (const [name, volume] of sounds) this.sounds.play(name, volume);
+    },
+
+    frame: ({ bytes, seconds }) => {
+      this.#awaitingFrame = false;
+      if (!bytes) return;
+      const began = performance.now();
+      this.painter.show(bytes);
+      this.#frames.count++;
+      this.#frames.seconds += seconds + (performance.now() - began) / 1000;
+      if (this.#painted) return;
+      this.#painted = true;
+      hideProgress();
+      becomeReady();
+    },
+
+    stats: (stats) => {
+      const { count, seconds, since } = this.#frames;
+      const now = performance.now();
+      showStats({ ...stats, frameSeconds: seconds / (count || 1), frameRate: (1000 * count) / (now - since) });
+      this.#frames = { count: 0, seconds: 0, since: now };
+    },
+
+    inspected: (world) => {
+      const { resolve, reject } = this.#inspections.shift();
+      if (world) resolve(world);
+      else reject(new Error(`The game has stopped.\n${$("problem-details").textContent}`));
+    },
+  };
+}
+
+async function start() {
+  setUpDialogs();
+  const response = await fetch(new URL("site.json", base), { cache: "no-cache" });
+  if (!response.ok) throw new Error(`site.json: ${response.status} ${await response.text()}`.slice(0, 2000));
+  const site = await response.json();
+  const url = new URL(location.href);
+  const wanted = url.searchParams.get("game") || site.default;
+  const game = site.games.find(({ name }) => name === wanted);
+  setUpGallery(site, game);
+  if (!game) {
+    const actions = { "Front page": () => location.assign(location.pathname) };
+    fail({ title: "No such game", message: `There is no game called "${wanted}" here.`, actions });
+    return;
+  }
+  if (!url.searchParams.get("room")?.trim()) {
+    url.searchParams.set("room", newRoomCode());
+    history.replaceState(null, "", url);
+  }
+  const room = url.searchParams.get("room").trim();
+  document.title = $("title").textContent = $("loading-title").textContent = game.title;
+  $("loading-about").textContent = game.about ?? "";
+  $("room-code").textContent = room;
+  table = new Table(site, game, room, url.searchParams);
+}
+
+start().catch((error) => failToLoad(String(error.message ?? error)));

@@ -1,0 +1,196 @@
+// Paints the frames that jostle/_drawing/stage.py packs.
+import { FONT, Scenery } from "./scenery.js";
+
+const DEFAULT_BACKGROUND = ["#161d31", "#27324f"];
+const TAU = 2 * Math.PI;
+const decoder = new TextDecoder();
+
+export class Painter {
+  #canvas;
+  #context;
+  #scenery = new Scenery();
+  #images = new Map();
+  #colors = new Map();
+  #frame = null;
+  #assetUrl;
+  #complain;
+  width = 1; // In CSS pixels.
+  height = 1;
+
+  constructor(canvas, assetUrl, complain) {
+    this.#canvas = canvas;
+    this.#context = canvas.getContext("2d", { alpha: false });
+    this.#assetUrl = assetUrl;
+    this.#complain = complain;
+    // Resizing clears a canvas, and the next frame may be a while coming.
+    new ResizeObserver(([{ contentRect }]) => {
+      this.width = Math.max(1, contentRect.width);
+      this.height = Math.max(1, contentRect.height);
+      this.#paint();
+    }).observe(canvas);
+  }
+
+  reset() {
+    this.#scenery = new Scenery();
+  }
+
+  show(bytes) {
+    const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+    this.#frame = JSON.parse(decoder.decode(bytes.subarray(4, 4 + length)));
+    const start = Math.ceil((4 + length) / 8) * 8;
+    const poses = new Float64Array(bytes.buffer, bytes.byteOffset + start, (bytes.byteLength - start) / 8);
+    this.#scenery.update(this.#frame, poses, (color) => this.#checked(color));
+    this.#canvas.classList.toggle("hand", this.#frame.hand);
+    this.#paint();
+  }
+
+  // Where a point of the world is in the window, as `clientX` and `clientY` count.
+  locate(x, y, fixed = false) {
+    const view = this.#view(fixed, this.width, this.height);
+    const box = this.#canvas.getBoundingClientRect();
+    return { x: box.left + view.x + x * view.scale, y: box.top + view.y - y * view.scale };
+  }
+
+  // The pixel at the origin, and pixels to a unit.
+  #view(fixed, width, height) {
+    const { size, camera } = this.#frame;
+    const [x, y, zoom] = fixed ? [0, 0, 1] : camera;
+    const scale = Math.min(width / size[0], height / size[1]) * zoom;
+    const ratio = width / this.width;
+    return { x: width / 2 - x * scale, y: height / 2 + y * scale, scale, width, height, ratio };
+  }
+
+  #paint() {
+    const canvas = this.#canvas;
+    const context = this.#context;
+    const width = Math.round(this.width * devicePixelRatio);
+    const height = Math.round(this.height * devicePixelRatio);
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+
+    const [top, bottom] = this.#frame?.background ?? DEFAULT_BACKGROUND;
+    const fade = context.createLinearGradient(0, 0, 0, height);
+    fade.addColorStop(0, this.#checked(top));
+    fade.addColorStop(1, this.#checked(bottom));
+    context.resetTransform();
+    context.fillStyle = fade;
+    context.fillRect(0, 0, width, height);
+    if (!this.#frame) return;
+
+    context.lineCap = context.lineJoin = "round";
+    const views = [this.#view(false, width, height), this.#view(true, width, height)];
+    for (const [kind, fixed, ...values] of this.#frame.commands) this.#commands[kind](context, views[+fixed], ...values);
+    this.#scenery.paintOwners(context, views[0]);
+  }
+
+  // A canvas ignores a colour it does not know and keeps the last one, which would hide the mistake.
+  #checked(color) {
+    if (color[0] === "#" && /^#([\da-f]{6}|[\da-f]{8})$/i.test(color)) return color;
+    if (!this.#colors.has(color)) {
+      if (this.#colors.size > 4096) this.#colors.clear();
+      const valid = CSS.supports("color", color);
+      if (!valid) this.#complain(`"${color}" is not a colour.`);
+      this.#colors.set(color, valid ? color : "magenta");
+    }
+    return this.#colors.get(color);
+  }
+
+  #finish(context, color, width) {
+    if (width > 0) {
+      context.strokeStyle = this.#checked(color);
+      context.lineWidth = width;
+      context.stroke();
+    } else {
+      context.fillStyle = this.#checked(color);
+      context.fill();
+    }
+  }
+
+  #image(file) {
+    if (!this.#images.has(file)) {
+      const image = new Image();
+      image.onerror = () => this.#complain(`The picture "${file}" could not be loaded. Is it beside the game's file?`);
+      image.src = this.#assetUrl(file);
+      this.#images.set(file, image);
+    }
+    const image = this.#images.get(file);
+    return image.complete && image.naturalWidth ? image : null;
+  }
+
+  // Each works in device pixels about its own centre: browsers draw text badly at a size of 0.5.
+  #commands = {
+    space: (context, view, faces, names) => this.#scenery.paint(context, view, faces, names),
+
+    circle: (context, view, x, y, radius, color, width) => {
+      begin(context, view, x, y);
+      context.arc(0, 0, radius * view.scale, 0, TAU);
+      this.#finish(context, color, width * view.scale);
+    },
+
+    line: (context, view, x, y, toX, toY, color, width) => {
+      begin(context, view, x, y);
+      context.moveTo(0, 0);
+      context.lineTo((toX - x) * view.scale, (y - toY) * view.scale);
+      this.#finish(context, color, width * view.scale);
+    },
+
+    polygon: (context, view, points, color, width) => {
+      begin(context, view, 0, 0);
+      for (let i = 0; i < points.length; i += 2) context.lineTo(points[i] * view.scale, -points[i + 1] * view.scale);
+      context.closePath();
+      this.#finish(context, color, width * view.scale);
+    },
+
+    rect: (context, view, x, y, w, h, angle, radius, color, width) => {
+      const { scale } = view;
+      begin(context, view, x, y, angle);
+      context.roundRect((-w / 2) * scale, (-h / 2) * scale, w * scale, h * scale, radius * scale);
+      this.#finish(context, color, width * scale);
+    },
+
+    text: (context, view, text, x, y, size, color, align) => {
+      const pixels = size * view.scale;
+      begin(context, view, x, y);
+      Object.assign(context, { font: `600 ${pixels}px ${FONT}`, textAlign: align, textBaseline: "middle" });
+      context.fillStyle = this.#checked(color);
+      text.split("\n").forEach((line, row) => context.fillText(line, 0, row * pixels * 1.25));
+    },
+
+    image: (context, view, file, x, y, w, h, angle, opacity) => {
+      const image = this.#image(file);
+      if (!image) return;
+      h ??= (Math.abs(w) * image.naturalHeight) / image.naturalWidth;
+      begin(context, view, x, y, angle);
+      context.scale(w * view.scale, h * view.scale);
+      context.globalAlpha = opacity;
+      context.drawImage(image, -0.5, -0.5, 1, 1);
+      context.globalAlpha = 1;
+    },
+
+    button: (context, view, label, x, y, w, h, color, look) => {
+      const [width, height] = [w * view.scale, h * view.scale];
+      begin(context, view, x, y);
+      if (look === "held") context.scale(0.96, 0.96);
+      context.globalAlpha = look === "disabled" ? 0.4 : 1;
+      context.roundRect(-width / 2, -height / 2, width, height, Math.abs(height) / 4);
+      this.#finish(context, color, 0);
+      const light = isLight(context.fillStyle);
+      if (look === "hovered" || look === "held") this.#finish(context, look === "held" ? "#00000026" : "#ffffff26", 0);
+      Object.assign(context, { font: `600 ${height * 0.46}px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+      context.fillStyle = light ? "#141a2b" : "#ffffff";
+      context.fillText(label, 0, height * 0.02, width * 0.9);
+      context.globalAlpha = 1;
+    },
+  };
+}
+
+function begin(context, view, x, y, angle = 0) {
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  context.setTransform(cos, -sin, sin, cos, view.x + x * view.scale, view.y - y * view.scale);
+  context.beginPath();
+}
+
+// A canvas gives any opaque colour back as #rrggbb.
+function isLight(style) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(style.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 160;
+}

@@ -1,0 +1,117 @@
+// The bar's buttons, the list of players and the overlay's figures.
+import { $, element } from "./dom.js";
+import { toast } from "./messages.js";
+import { preferences } from "./session.js";
+
+const MOST_CHIPS = 5;
+
+export function setUpDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.addEventListener("pointerdown", ({ target }) => target === dialog && dialog.close());
+    dialog.querySelector(".close").onclick = () => dialog.close();
+    dialog.addEventListener("close", () => document.activeElement?.blur());
+  }
+  // After a click, Space must jump and not press the button again.
+  $("bar").addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+}
+
+export function setUpPanels({ link, act, sounds, onRename }) {
+  $("copy-link").onclick = () => copy(link.href);
+  $("open-players").onclick = () => $("players").showModal();
+  $("locked").onchange = ({ target }) => act("lock", target.checked);
+  $("listed").onchange = ({ target }) => act("list", target.checked);
+
+  const rename = () => {
+    const name = $("name").value.trim();
+    if (name) onRename(name);
+  };
+  $("name").onchange = rename;
+  $("name-form").onsubmit = (event) => {
+    event.preventDefault();
+    $("players").close();
+  };
+
+  toggle($("overlay"), false, (shown) => {
+    $("stats").hidden = !shown;
+    act("overlay", shown);
+  });
+  toggle($("sound"), preferences.get("sound") !== "false", (on) => {
+    sounds.muted = !on;
+    preferences.set("sound", on);
+  });
+}
+
+function toggle(button, on, apply) {
+  const set = () => {
+    button.setAttribute("aria-pressed", on);
+    apply(on);
+  };
+  button.onclick = () => {
+    on = !on;
+    set();
+  };
+  set();
+}
+
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // A page on plain HTTP has no clipboard API, but may still copy a selection.
+    $("link").value = text;
+    $("share").showModal();
+    $("link").select();
+    if (!document.execCommand("copy")) return;
+    $("share").close();
+  }
+  const local = /^(localhost|127\.|\[::1\])/.test(location.hostname);
+  toast(local ? "Link copied. It works on this computer only: open it in another tab." : "Link copied. Send it to a friend.");
+}
+
+function dot(color) {
+  const node = element("span", { className: "dot" });
+  node.style.background = color;
+  return node;
+}
+
+export function showRoster({ me, creator, locked, listed, players }, act) {
+  const mine = players.find((player) => player.id === me);
+  const ordered = [mine, ...players.filter((player) => player !== mine)].filter(Boolean);
+  const chips = ordered
+    .slice(0, MOST_CHIPS)
+    .map(({ color, name, away }) => element("span", { className: away ? "chip away" : "chip" }, dot(color), element("bdi", {}, name)));
+  if (players.length > MOST_CHIPS) chips.push(element("span", { className: "chip" }, `+${players.length - MOST_CHIPS}`));
+  $("open-players").replaceChildren(...chips);
+  $("open-players").hidden = false;
+
+  const rows = ordered.map((player) => {
+    const notes = [player.id === me && "you", player.id === creator && "creator", player.seat === null && "watching", player.away && "away"];
+    const removable = me === creator && player.id !== me;
+    return element(
+      "li",
+      {},
+      dot(player.color),
+      element("bdi", { className: "grow" }, player.name),
+      element("span", { className: "quiet" }, notes.filter(Boolean).join(", ")),
+      removable && element("button", { onclick: () => act("remove", player.id) }, "Remove"),
+    );
+  });
+  $("player-list").replaceChildren(...rows);
+  if (mine && document.activeElement !== $("name")) $("name").value = mine.name;
+  $("creator-controls").hidden = me !== creator;
+  $("locked").checked = locked;
+  $("listed").checked = listed;
+  $("room-note").textContent = [locked && "locked", listed && "public"].filter(Boolean).join(", ");
+  $("watching").hidden = mine?.seat !== null;
+}
+
+const perSecond = (bytes) => (bytes < 1000 ? `${Math.round(bytes)} B/s` : `${(bytes / 1000).toFixed(1)} kB/s`);
+
+export function showStats({ rtt, sent, received, busy, frameSeconds, frameRate }) {
+  $("stat-rtt").textContent = `${Math.round(rtt * 1000)} ms`;
+  $("stat-sent").textContent = perSecond(sent);
+  $("stat-received").textContent = perSecond(received);
+  $("stat-frame").textContent = `${(frameSeconds * 1000).toFixed(1)} ms`;
+  $("stat-rate").textContent = `${Math.round(frameRate)} fps`;
+  $("stat-busy").textContent = `${Math.round(busy * 100)}%`;
+}

@@ -1,0 +1,265 @@
+// The default drawing of a space: shapes, joints and avatars, kept from frame to frame.
+
+export const FONT = 'system-ui, "Segoe UI", Roboto, sans-serif';
+
+const TAU = 2 * Math.PI;
+const STRIDE = 6; // angle, x, y, velocity x, velocity y, spin
+const PALETTE = ["#e9b872", "#8fb8de", "#e58f82", "#9ccfa6", "#c3a6e0", "#e6d28a"];
+const COLORS = { static: "#4a5878", kinematic: "#8d9bbd", sensor: "#8fb8de30" };
+const LAYERS = { sensor: 0, static: 1, kinematic: 2, dynamic: 2 };
+const EDGE = "#0b102040";
+const JOINT = "#c9d3ea";
+const NOBODY = "#8a8f9c";
+const DETAIL_PIXELS = 9; // Shapes with a smaller radius on screen get no edge: it is half the cost.
+const AT_ORIGIN = { x: 0, y: 0, angle: 0, vx: 0, vy: 0 };
+
+export class Scenery {
+  #shapes = new Map();
+  #order = [];
+  #joints = [];
+  #poses = new Map(); // By body id.
+  #rows = [];
+  #avatars = [];
+  #players = [];
+  #owners = null;
+  #gazes = new Map();
+
+  update(frame, values, checked) {
+    for (const key of frame.gone ?? []) this.#shapes.delete(key);
+    for (const shape of frame.shapes ?? []) {
+      if (shape.points) this.#shapes.set(shape.key, prepare(shape, checked));
+      else this.#shapes.delete(shape.key);
+    }
+    if (frame.joints) this.#joints = frame.joints.map((joint) => ({ ...joint, color: checked(joint.color ?? JOINT) }));
+    if (frame.players) this.#players = frame.players;
+    if ("owners" in frame) this.#owners = frame.owners && new Map(frame.owners);
+    if (frame.ids) {
+      this.#rows = frame.ids.map((id) => this.#poses.get(id) ?? { ...AT_ORIGIN });
+      this.#poses = new Map(frame.ids.map((id, row) => [id, this.#rows[row]]));
+    }
+    if (frame.gone || frame.shapes || frame.players) this.#arrange();
+
+    const { alpha } = frame;
+    const half = values.length / 2;
+    const mix = (at) => values[at] + (values[half + at] - values[at]) * alpha;
+    this.#rows.forEach((pose, row) => {
+      const at = row * STRIDE;
+      pose.angle = mix(at);
+      pose.x = mix(at + 1);
+      pose.y = mix(at + 2);
+      pose.vx = mix(at + 3);
+      pose.vy = mix(at + 4);
+    });
+  }
+
+  #arrange() {
+    const avatars = new Map(this.#players.map((player) => [player.body, { ...player, shapes: [] }]));
+    for (const shape of this.#shapes.values()) {
+      shape.player = avatars.get(shape.body);
+      if (shape.type !== "sensor") shape.player?.shapes.push(shape);
+    }
+    const layer = (shape) => (shape.player ? 3 : LAYERS[shape.type]);
+    this.#order = [...this.#shapes.values()].sort((a, b) => layer(a) - layer(b) || a.key - b.key);
+    this.#avatars = [...avatars.values()].filter((avatar) => avatar.shapes.length);
+    for (const avatar of this.#avatars) avatar.box = bounds(avatar.shapes);
+    this.#gazes = new Map(this.#avatars.map(({ body }) => [body, this.#gazes.get(body) ?? { x: 0, y: 0 }]));
+  }
+
+  paint(context, view, faces, names) {
+    for (const shape of this.#order) {
+      if (!this.#place(context, view, shape)) continue;
+      const { player } = shape;
+      if (player?.away) context.globalAlpha = 0.35;
+      const color = shape.color ?? (player && shape.type !== "sensor" ? player.color : shape.fallback);
+      fill(context, view, shape, color);
+      if (shape.type === "dynamic" && shape.inner * view.scale > DETAIL_PIXELS * view.ratio) {
+        context.strokeStyle = EDGE;
+        context.lineWidth = (1.5 * view.ratio) / view.scale;
+        context.stroke(player ? shape.path : shape.detail);
+      }
+      if (player?.away) context.globalAlpha = 1;
+    }
+    for (const joint of this.#joints) this.#paintJoint(context, view, joint);
+    for (const avatar of this.#avatars) {
+      const pose = this.#poses.get(avatar.body);
+      if (!pose) continue;
+      context.globalAlpha = avatar.away ? 0.5 : 1;
+      if (faces) paintFace(context, view, avatar, pose, this.#gazes.get(avatar.body));
+      if (names) paintName(context, view, avatar, pose);
+    }
+    context.globalAlpha = 1;
+  }
+
+  paintOwners(context, view) {
+    if (!this.#owners) return;
+    for (const shape of this.#order) {
+      if (!this.#owners.has(shape.body) || shape.player || !this.#place(context, view, shape)) continue;
+      const color = this.#owners.get(shape.body) ?? NOBODY;
+      context.globalAlpha = 0.8;
+      fill(context, view, shape, color);
+      context.globalAlpha = 1;
+    }
+  }
+
+  // Moves the context into the shape's body's frame, unless the shape is out of view.
+  #place(context, view, shape) {
+    const pose = this.#poses.get(shape.body) ?? (shape.type === "dynamic" ? null : AT_ORIGIN);
+    if (!pose) return false;
+    const { scale } = view;
+    const x = view.x + pose.x * scale;
+    const y = view.y - pose.y * scale;
+    const reach = shape.reach * scale + 4;
+    if (!(x > -reach && y > -reach && x < view.width + reach && y < view.height + reach)) return false;
+    const cos = Math.cos(pose.angle) * scale;
+    const sin = Math.sin(pose.angle) * scale;
+    context.setTransform(cos, -sin, -sin, -cos, x, y);
+    return true;
+  }
+
+  #paintJoint(context, view, { kind, a, b, points, color }) {
+    const at = (body, index) => {
+      const pose = this.#poses.get(body) ?? AT_ORIGIN;
+      const [x, y] = toWorld(pose, points[index], points[index + 1]);
+      return [view.x + x * view.scale, view.y - y * view.scale];
+    };
+    const [from, to] = [at(a, 0), at(b, 2)];
+    const unit = Math.min(view.width, view.height) / 360;
+    context.resetTransform();
+    context.strokeStyle = context.fillStyle = color;
+    context.lineWidth = Math.max(view.ratio, unit);
+    context.beginPath();
+    context.moveTo(...from);
+    if (kind === "spring") coil(context, from, to, 4 * unit);
+    if (kind !== "pivot") context.lineTo(...(kind === "groove" ? at(a, 4) : to));
+    context.stroke();
+    for (const end of kind === "rod" || kind === "spring" ? [from, to] : [to]) {
+      context.beginPath();
+      context.arc(...end, 2 * unit, 0, TAU);
+      context.fill();
+    }
+  }
+}
+
+function toWorld(pose, x, y) {
+  const [cos, sin] = [Math.cos(pose.angle), Math.sin(pose.angle)];
+  return [pose.x + x * cos - y * sin, pose.y + x * sin + y * cos];
+}
+
+function fill(context, view, shape, color) {
+  if (shape.inner > 0) {
+    context.fillStyle = color;
+    context.fill(shape.path);
+  }
+  if (shape.inner * view.scale < view.ratio) {
+    context.strokeStyle = color;
+    context.lineWidth = (2 * view.ratio) / view.scale;
+    context.stroke(shape.path);
+  }
+}
+
+// Every pymunk shape is a convex hull of one, two or more points, grown by a radius.
+function prepare(shape, checked) {
+  const { radius } = shape;
+  const corners = [];
+  for (let i = 0; i < shape.points.length; i += 2) corners.push(shape.points.slice(i, i + 2));
+  const path = new Path2D();
+  const outward = ([x, y], [toX, toY]) => Math.atan2(x - toX, toY - y);
+  corners.forEach((corner, i) => {
+    const [before, after] = [corners.at(i - 1), corners[(i + 1) % corners.length]];
+    if (radius <= 0) path.lineTo(...corner);
+    else if (before[0] === corner[0] && before[1] === corner[1]) path.arc(...corner, radius, 0, TAU);
+    else path.arc(...corner, radius, outward(before, corner), outward(corner, after));
+  });
+  path.closePath();
+
+  const detail = new Path2D(path);
+  if (corners.length === 1) {
+    // A spoke, or nobody could see a ball spin.
+    const [x, y] = corners[0];
+    detail.moveTo(x + radius * 0.35, y);
+    detail.lineTo(x + radius * 0.8, y);
+  }
+  const box = bounds([{ corners, radius }]);
+  return {
+    ...shape,
+    corners,
+    path,
+    detail,
+    color: shape.color && checked(shape.color),
+    // From the geometry alone, so that every tab picks the same colour.
+    fallback: COLORS[shape.type] ?? PALETTE[(corners.length + Math.round(Math.abs(Math.log(box.width + 1e-9) * 4))) % PALETTE.length],
+    inner: corners.length > 2 ? Math.min(box.width, box.height) / 2 : radius,
+    reach: Math.max(...corners.map((corner) => Math.hypot(...corner))) + radius,
+  };
+}
+
+function bounds(shapes) {
+  const along = (axis) => shapes.flatMap(({ corners, radius }) => corners.flatMap((c) => [c[axis] - radius, c[axis] + radius]));
+  const [xs, ys] = [along(0), along(1)];
+  const [left, right, bottom, top] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
+  return { x: (left + right) / 2, y: (bottom + top) / 2, width: right - left, height: top - bottom };
+}
+
+function coil(context, [x, y], [toX, toY], width) {
+  const [dx, dy] = [toX - x, toY - y];
+  const side = width / (Math.hypot(dx, dy) || 1);
+  for (let turn = 0; turn <= 12; turn++) {
+    const along = 0.14 + turn * 0.06;
+    const out = turn % 12 === 0 ? 0 : turn % 2 ? side : -side;
+    context.lineTo(x + dx * along - dy * out, y + dy * along + dx * out);
+  }
+}
+
+// The face stays upright however the body turns, and looks where it is going.
+function paintFace(context, view, { box, away }, pose, gaze) {
+  const size = Math.min(box.width, box.height);
+  const [x, y] = toWorld(pose, box.x, box.y + (box.height - size) * 0.4);
+  const pace = Math.max(Math.hypot(pose.vx, pose.vy), size * 3);
+  gaze.x += ((pose.vx / pace || 0) - gaze.x) * 0.2;
+  gaze.y += ((pose.vy / pace || 0) - gaze.y) * 0.2;
+  const scale = size * view.scale;
+  context.setTransform(scale, 0, 0, -scale, view.x + x * view.scale, view.y - y * view.scale);
+  context.translate(gaze.x * 0.08, gaze.y * 0.04);
+  const disc = (color, ...place) => {
+    context.fillStyle = color;
+    context.beginPath();
+    context.arc(...place, 0, TAU);
+    context.fill();
+  };
+  context.strokeStyle = "#141a2b";
+  context.lineWidth = 0.045;
+  for (const side of [-0.17, 0.17]) {
+    if (away) {
+      context.beginPath();
+      context.arc(side, 0.12, 0.09, Math.PI, TAU);
+      context.stroke();
+    } else {
+      disc("#ffffff", side, 0.1, 0.135);
+      disc("#141a2b", side + gaze.x * 0.055, 0.1 + gaze.y * 0.055, 0.068);
+    }
+  }
+  context.beginPath();
+  context.arc(0, -0.07, 0.12, 1.2 * Math.PI, 1.8 * Math.PI);
+  context.stroke();
+}
+
+function paintName(context, view, { box, name, me, away, color }, pose) {
+  const [x, y] = toWorld(pose, box.x, box.y);
+  const tall = Math.abs(Math.cos(pose.angle)) ** 2;
+  const top = y + (box.height * tall + box.width * (1 - tall)) / 2;
+  const { ratio } = view;
+  context.setTransform(ratio, 0, 0, ratio, view.x + x * view.scale, view.y - top * view.scale);
+  Object.assign(context, { font: `600 13px ${FONT}`, textAlign: "center", textBaseline: "bottom" });
+  const label = away ? `${name} (away)` : name;
+  const lift = me ? -14 : -7;
+  context.strokeStyle = "#0b1020b0";
+  context.lineWidth = 3;
+  context.strokeText(label, 0, lift, 180);
+  context.fillStyle = "#f2f5fb";
+  context.fillText(label, 0, lift, 180);
+  if (!me) return;
+  context.fillStyle = color;
+  context.beginPath();
+  for (const corner of [[-5, -12], [5, -12], [0, -6]]) context.lineTo(...corner);
+  context.fill();
+}

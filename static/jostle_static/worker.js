@@ -1,0 +1,157 @@
+// Runs Python, the socket and the game's clock. A hidden page loses its timers; a worker does not.
+import { loadPython } from "./loader.js";
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const STATS_INTERVAL_S = 1;
+const LONGEST_WAIT_S = 0.05;
+const METHODS = "join opened receive closed retry_at advance outgoing render act news rtt inspect";
+
+const now = () => performance.now() / 1000;
+const tell = (type, data, transfer = []) => postMessage({ type, data }, transfer);
+
+const python = {}; // The driver's methods. Each look-up makes a proxy, so each is looked up once.
+let address = null;
+let socket = null;
+let timer = null;
+let running = false;
+let meter = { since: now(), sent: 0, received: 0, busy: 0 };
+
+function copyAndFree(bytes) {
+  if (bytes === undefined) return null;
+  try {
+    return bytes.toJs();
+  } finally {
+    bytes.destroy();
+  }
+}
+
+function connect() {
+  const mine = (socket = new WebSocket(address));
+  mine.binaryType = "arraybuffer";
+  const timeout = setTimeout(() => mine.readyState === WebSocket.CONNECTING && mine.close(), CONNECT_TIMEOUT_MS);
+  const listen = (type, action) =>
+    mine.addEventListener(type, (event) => socket === mine && work(() => action(event)));
+  listen("open", () => {
+    clearTimeout(timeout);
+    python.opened(now());
+  });
+  listen("message", ({ data }) => {
+    if (typeof data === "string") return;
+    meter.received += data.byteLength;
+    python.receive(new Uint8Array(data), now());
+  });
+  listen("close", () => {
+    socket = null;
+    python.closed(now());
+    tell("dropped");
+  });
+}
+
+function hangUp(code) {
+  socket?.close(code);
+  socket = null;
+}
+
+function stop() {
+  running = false;
+  clearTimeout(timer);
+  hangUp(1000);
+}
+
+// Runs `action`, then passes on whatever Python has for the relay and for the page.
+function work(action) {
+  if (!running) return;
+  const began = now();
+  try {
+    action();
+    if (socket?.readyState === WebSocket.OPEN) {
+      for (let frame; (frame = copyAndFree(python.outgoing())); ) {
+        meter.sent += frame.byteLength;
+        socket.send(frame);
+      }
+    }
+    const text = python.news(now());
+    if (text !== undefined) {
+      const news = JSON.parse(text);
+      if (news.error) stop();
+      tell("news", news);
+    }
+  } catch (error) {
+    stop();
+    tell("crashed", String(error?.message ?? error));
+  }
+  meter.busy += now() - began;
+}
+
+function tick() {
+  work(() => {
+    const began = now();
+    const wait = python.advance(began) ?? LONGEST_WAIT_S;
+    const left = Math.min(began + wait - now(), LONGEST_WAIT_S);
+    timer = setTimeout(tick, Math.max(0, Math.ceil(left * 1000)));
+    const retryAt = python.retry_at();
+    if (retryAt !== undefined) {
+      // The client has given up on a socket that the browser still believes in.
+      if (socket?.readyState === WebSocket.OPEN) hangUp();
+      if (!socket && now() >= retryAt) connect();
+    }
+    report();
+  });
+}
+
+function report() {
+  const { since, sent, received, busy } = meter;
+  const span = now() - since;
+  if (span < STATS_INTERVAL_S) return;
+  tell("stats", { rtt: python.rtt(), sent: sent / span, received: received / span, busy: busy / span });
+  meter = { since: now(), sent: 0, received: 0, busy: 0 };
+}
+
+const handlers = {
+  async load({ site, game, base }) {
+    try {
+      const pyodide = await loadPython(site, game, base, (fraction, label) => tell("progress", { fraction, label }));
+      self.pyodide = pyodide; // For the browser's console and for tests.
+      const module = pyodide.pyimport("jostle._browser");
+      const driver = module.Driver(`/game/${game.file}`, game.fingerprint);
+      for (const name of METHODS.split(" ")) python[name] = driver[name].copy();
+      driver.destroy();
+      module.destroy();
+      tell("loaded");
+    } catch (error) {
+      tell("failed", String(error?.message ?? error));
+    }
+  },
+
+  join({ url, name, resume, password, spectate }) {
+    stop();
+    address = url;
+    running = true;
+    work(() => python.join(name, resume, password, spectate));
+    work(connect);
+    tick();
+  },
+
+  act(action) {
+    work(() => python.act(JSON.stringify(action)));
+  },
+
+  // The page asks for one frame at a time, so every request is answered, if only with nothing.
+  frame({ width, height }) {
+    let bytes = null;
+    const began = now();
+    work(() => {
+      python.advance(began);
+      bytes = copyAndFree(python.render(began, width, height));
+    });
+    tell("frame", { bytes, seconds: now() - began }, bytes ? [bytes.buffer] : []);
+  },
+
+  inspect() {
+    let text;
+    work(() => (text = python.inspect(now())));
+    tell("inspected", text === undefined ? null : JSON.parse(text));
+  },
+};
+
+addEventListener("message", ({ data: { type, data } }) => handlers[type](data));
