@@ -8,6 +8,8 @@ from types import ModuleType
 
 from jostle.game import Game
 
+_added_folders: set[str] = set()
+
 
 class GameLoadError(Exception):
     """A file is not a game. The message says how to mend it."""
@@ -32,9 +34,7 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     # skips __pycache__, which misses a second edit within one second.
     linecache.checkcache(path)
     code = compile(source, path, "exec", dont_inherit=True)
-    if folder not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
+    _enter_folder(folder)
 
     module = ModuleType(_module_name(path))
     module.__file__ = path
@@ -46,6 +46,23 @@ def load_game(path: str | os.PathLike[str]) -> Game:
         sys.modules.pop(module.__name__, None)
         raise
     return _game_in(module, file)
+
+
+def _enter_folder(folder: str) -> None:
+    """Make `folder` the one that games import from, so that two games' `helper.py` do not mix."""
+    for other in _added_folders - {folder}:
+        _added_folders.remove(other)
+        sys.path[:] = [entry for entry in sys.path if entry != other]
+        for name, module in list(sys.modules.items()):
+            top = os.path.join(other, name.partition(".")[0])
+            file = str(getattr(module, "__dict__", {}).get("__file__"))
+            if file == top + ".py" or file.startswith(top + os.sep):
+                del sys.modules[name]
+    if folder not in sys.path:
+        # Last, so that a file here cannot stand in for one of Python's own modules.
+        sys.path.append(folder)
+        _added_folders.add(folder)
+    importlib.invalidate_caches()
 
 
 def _module_name(path: str) -> str:

@@ -53,6 +53,12 @@ def _outline(tree: ast.Module) -> Outline:
                 imports += [(0, alias.name) for alias in names]
             case ast.ImportFrom(module=module, names=names, level=level):
                 imports += [(level, f"{module or ''}.{alias.name}".strip(".")) for alias in names]
+            case ast.Call(
+                func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                args=[ast.Constant(value=str(name)), *_]
+                | [ast.JoinedStr(values=[ast.Constant(value=str(name)), *_]), *_],
+            ):
+                imports.append((0, name.strip(".")))
             case ast.Constant(value=str(text)) if 0 < len(text) < LONGEST_PATH:
                 strings.add(text)
             case ast.Call(func=ast.Name(id="Game") | ast.Attribute(attr="Game")) if not title:

@@ -73,7 +73,7 @@ def build_backend(parts: Path, scratch: Path, report: Report) -> bytes:
 
     report("Downloading C headers", None)
     wanted = [text for pin in pins.HEADERS for text in (pin.spec, pin.sha256)]
-    command = (sys.executable, "-c", FETCH_HEADERS, scratch, *wanted)
+    command = (sys.executable, "-c", FETCH_HEADERS, str(scratch), *wanted)
     run("download headers from conda-forge", *command, env={"PYTHONPATH": str(tools)})
 
     report("Compiling cffi for the browser", None)

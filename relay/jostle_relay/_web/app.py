@@ -10,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
+from jostle_relay._core.hub import Hub
+from jostle_relay._core.limits import Limits
 from jostle_relay._games.bundle import GameFile, examples
 from jostle_relay._web.site import Site
 from jostle_relay._web.sockets import Switchboard
@@ -25,19 +27,13 @@ def create_app(game: str | os.PathLike[str] | None = None) -> Starlette:
 
     Raises `ValueError` if `game` is not a Python file that can be served.
     """
-    return build_app(examples() if game is None else [GameFile.at(Path(game))])
+    return build_app(examples() if game is None else [GameFile.at(Path(game))], Limits())
 
 
-def build_app(games: Sequence[GameFile]) -> Starlette:
+def build_app(games: Sequence[GameFile], limits: Limits) -> Starlette:
     """The first of `games` is the default."""
     default = games[0].name if games else ""
-    routes = Site(games).routes()
-    try:
-        from jostle_relay._core.hub import Hub
-        from jostle_relay._core.limits import Limits
-    except ImportError:
-        return Starlette(routes=[Route("/healthz", _health), *routes])
-    hub = Hub(Limits(), random.SystemRandom())
+    hub = Hub(limits, random.SystemRandom())
 
     async def rooms(request: Request) -> Response:
         # Async, so that the hub is only ever touched from the event loop.
@@ -49,7 +45,7 @@ def build_app(games: Sequence[GameFile]) -> Starlette:
             WebSocketRoute("/ws/{room:path}", Switchboard(hub, default)),
             Route("/healthz", _health),
             Route("/rooms", rooms),
-            *routes,
+            *Site(games).routes(),
         ]
     )
 

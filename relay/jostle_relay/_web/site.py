@@ -5,7 +5,7 @@ They are plain functions, which Starlette runs in threads, so the disk never hol
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,9 +56,8 @@ def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict
 
 
 class Site:
-    def __init__(self, games: Sequence[GameFile], source: Callable[[], Runtime] = prepare) -> None:
+    def __init__(self, games: Sequence[GameFile]) -> None:
         self._games = {game.name: game for game in games}
-        self._source = source
         self._prepared: Runtime | None = None
         self._preparing = threading.Lock()
 
@@ -121,7 +120,7 @@ class Site:
             runtime = self._prepared
             if not (runtime and runtime.python.folder.exists() and runtime.library.folder.exists()):
                 try:
-                    runtime = self._prepared = self._source()
+                    runtime = self._prepared = prepare()
                 except SetupError as error:
                     log.error("%s", error)
                     message = "The server could not set up Python for browsers. Its log says why."

@@ -5,17 +5,15 @@ handler sends and its child receives. No frame waits here; the only queue is the
 """
 
 import asyncio
-import contextlib
 import logging
 import math
 import time
-from typing import TYPE_CHECKING
 
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-if TYPE_CHECKING:
-    from jostle_relay._core.hub import Hub, Link
+from jostle_relay._core.hub import Hub
+from jostle_relay._core.link import Link
 
 log = logging.getLogger("jostle")
 
@@ -44,7 +42,7 @@ class _Connection:
 class Switchboard:
     """The ASGI app behind `/ws/ROOM`."""
 
-    def __init__(self, hub: "Hub", default_game: str) -> None:
+    def __init__(self, hub: Hub, default_game: str) -> None:
         self._hub = hub
         self._default_game = default_game
         self._connections: dict[Link, _Connection] = {}
@@ -72,7 +70,7 @@ class Switchboard:
             self._hub.disconnect(link, time.monotonic(), going_away=connection.going_away)
             self._arm()
 
-    async def _write(self, link: "Link", connection: _Connection, send: Send) -> None:
+    async def _write(self, link: Link, connection: _Connection, send: Send) -> None:
         take, wanted = self._hub.take, connection.wanted
         while True:
             wanted.clear()
@@ -81,11 +79,9 @@ class Switchboard:
             if link.closed:
                 await send({"type": "websocket.close", "code": 1000})
                 return
-            if self._hub.deadline < self._due:
-                self._arm()
             await wanted.wait()
 
-    async def _read(self, link: "Link", connection: _Connection, receive: Receive) -> None:
+    async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
         hub = self._hub
         try:
             while (message := await receive())["type"] == "websocket.receive":
@@ -95,8 +91,7 @@ class Switchboard:
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
-        with contextlib.suppress(RuntimeError):  # the handler has already left its time limit
-            connection.end_within(0)
+        connection.end_within(0)
 
     def _arm(self, at_least: float = 0.0) -> None:
         if self._timer:
@@ -116,8 +111,7 @@ class Switchboard:
                 if connection := self._connections.get(link):
                     connection.wanted.set()
                     if link.closed:
-                        with contextlib.suppress(RuntimeError):
-                            connection.end_within(FAREWELL_SECONDS)
+                        connection.end_within(FAREWELL_SECONDS)
         except Exception:
             log.exception("Internal error in the rooms' timer")
             self._arm(at_least=0.1)

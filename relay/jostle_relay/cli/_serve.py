@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from jostle_relay._core.limits import Limits
 from jostle_relay._games.bundle import GameFile, GameFileError, examples
 from jostle_relay._web import server
 from jostle_relay._web.app import build_app
@@ -36,15 +37,16 @@ def serve(game: Game = None, host: Host = "127.0.0.1", port: Port = 8000) -> Non
     except GameFileError as error:
         fail(str(error))
 
+    limits = Limits()
     # The port comes first, so that a clash is reported before a long download and not after.
     with _listen(host, port) as listener:
         prepare_runtime()
         lines = [f"Jostle is serving {subject} at {_link(listener)}", *_advice(listener)]
         with contextlib.suppress(KeyboardInterrupt):
             server.run(
-                build_app(games),
+                build_app(games, limits),
                 listener,
-                1 << 20,
+                limits.message_bytes,
                 started=lambda: typer.echo("\n".join(lines)),
             )
 

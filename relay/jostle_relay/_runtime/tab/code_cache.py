@@ -8,8 +8,12 @@ import _imp
 import marshal
 import sys
 import zipimport
-from types import CodeType
-from typing import Any
+
+# Whatever is imported here is compiled the slow way, so not even `typing` is.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
 
 CACHE = "/lib/bytecode.bin"
 
@@ -17,7 +21,7 @@ known: dict[tuple[str, bytes], bytes] = {}
 used: dict[tuple[str, bytes], bytes] = {}
 
 
-def compile_once(path: str, source: bytes) -> CodeType:
+def compile_once(path: str, source: bytes) -> "CodeType":
     key = (path, _imp.source_hash(0, source))
     code: CodeType
     if stored := used.get(key) or known.get(key):
@@ -49,10 +53,10 @@ def install() -> None:
     loader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
     plain = loader.source_to_code
 
-    def source_to_code(self: Any, data: Any, path: Any, *args: Any, **options: Any) -> Any:
+    def source_to_code(self: object, data: object, path: str, **options: object) -> "Any":
         if not options and isinstance(data, bytes) and str(path).startswith("/lib/"):
             return compile_once(path, data)
-        return plain(self, data, path, *args, **options)
+        return plain(self, data, path, **options)
 
     loader.source_to_code = source_to_code
     vars(zipimport)["_compile_source"] = compile_once
