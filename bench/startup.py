@@ -38,7 +38,8 @@ pyodide.runPython("import pymunk, msgpack");
 postMessage("ready");"""
 
 # The bytes that each request took from the server, by the browser's own count.
-TRANSFERS = """() => ["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
+TRANSFERS = """() => ["navigation", "resource"]
+  .flatMap((kind) => performance.getEntriesByType(kind))
   .map((entry) => [entry.name, entry.transferSize])"""
 
 

@@ -26,7 +26,7 @@ log = logging.getLogger("jostle")
 
 FORMAT = 1  # raise it when packing changes what it writes
 MANIFEST = "manifest.json"
-LIBRARY_LIFE_SECONDS = 30 * 24 * 3600
+LIBRARIES_KEPT = 20
 
 ADVICE = """
 What was fetched is kept, so running the same command again carries on from here.
@@ -104,10 +104,8 @@ def _prepare_library(root: Path, python: Shelf, report: Report) -> Shelf:
             files |= _precompile(node, python, library, scratch)
         # Every release, or edit in a checkout, makes a new one. A relay still running on an old
         # one notices that it has gone and prepares it again.
-        now = scratch.stat().st_mtime
-        for old in root.glob("library-*"):
-            if now - old.stat().st_mtime > LIBRARY_LIFE_SECONDS:
-                shutil.rmtree(old, ignore_errors=True)
+        for old in sorted(root.glob("library-*"), key=os.path.getmtime)[:-LIBRARIES_KEPT]:
+            shutil.rmtree(old, ignore_errors=True)
         return _write_shelf(folder, files, scratch)
 
 

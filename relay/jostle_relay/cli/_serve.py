@@ -18,7 +18,7 @@ from jostle_relay.cli._terminal import fail, prepare_runtime
 
 Game = Annotated[
     Path | None,
-    typer.Argument(metavar="[GAME]", help="Your game's file. Leave it out to play the examples."),
+    typer.Argument(metavar="GAME", help="Your game's file. Leave it out to play the examples."),
 ]
 Host = Annotated[
     str, typer.Option(envvar="JOSTLE_HOST", help="Use 0.0.0.0 to let other devices join.")
