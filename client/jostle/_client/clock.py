@@ -1,0 +1,67 @@
+"""A tab's estimate of room time, and its count of steps."""
+
+from collections import deque
+from statistics import median
+
+from jostle._protocol.records import STEP, STEPS_PER_SECOND
+
+_SAMPLES = 32
+_SLEW = 0.02
+_JUMP_SECONDS = 0.25
+_TICK_TOLERANCE = 0.9
+
+
+class Clock:
+    """Room time is local time plus an offset. Corrections are slewed, so they jolt nothing."""
+
+    def __init__(self) -> None:
+        self.tick = 0
+        self.time = 0.0
+        """Room time at the last step. It follows `tick`, smoothly."""
+        self.skipped = False
+        """Whether steps were left out just before this one."""
+        self.round_trip = 0.0
+        self._samples: deque[tuple[float, float]] = deque(maxlen=_SAMPLES)
+        self._offset = 0.0
+        self._target = 0.0
+
+    def start(self, sent: float, room_time: float, now: float) -> None:
+        self._samples.clear()
+        self.observe(sent, room_time, now)
+        self._offset = self._target
+        self.tick = round(self.room_time(now) * STEPS_PER_SECOND)
+        self.time = self.tick * STEP
+
+    def observe(self, sent: float, room_time: float, now: float) -> None:
+        """Take in one exchange. The quickest of the last few has the least room for error."""
+        trip = max(0, now - sent)
+        offset = room_time - (sent + now) / 2
+        # No delay explains it, so one of the clocks has jumped: a laptop slept, say.
+        if self._samples and abs(offset - self._target) > trip + min(self._samples)[0] + STEP:
+            self._samples.clear()
+        self._samples.append((trip, offset))
+        self._target = min(self._samples)[1]
+        self.round_trip = median(trip for trip, _ in list(self._samples)[-5:])
+        if abs(self._target - self._offset) > _JUMP_SECONDS:
+            self._offset = self._target
+
+    def room_time(self, now: float) -> float:
+        return now + self._offset
+
+    def steps_due(self, now: float) -> float:
+        return self.room_time(now) * STEPS_PER_SECOND - self.tick
+
+    def step(self, now: float, owed: int = 0) -> None:
+        """Count a step. `owed` more will follow at once."""
+        self._offset += _clamp(self._target - self._offset, _SLEW * STEP)
+        error = self.steps_due(now) - owed - 1
+        jump = round(error) if not -_TICK_TOLERANCE < error < 1 + 1e-6 else 0
+        self.tick += 1 + jump
+        self.skipped = abs(jump) > 1
+        self.time += STEP
+        behind = self.tick * STEP - self.time
+        self.time += behind if self.skipped else _clamp(behind, _SLEW * STEP)
+
+
+def _clamp(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))

@@ -1,0 +1,32 @@
+"""Holding back what a sender did until its drawn motion has got that far."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .world import World
+
+
+class Cues:
+    def __init__(self, world: "World") -> None:
+        self.world = world
+        self._waiting: dict[int, deque[tuple[int, Callable[[], None]]]] = {}
+
+    def at(self, sender: int, tick: int, action: Callable[[], None]) -> None:
+        """What no other tab's step caused, it runs at once."""
+        if not tick or sender in (0, self.world.me):
+            action()
+            return
+        playout = self.world.copies.playout(sender)
+        if not playout.started:
+            playout.arrived(tick)
+        self._waiting.setdefault(sender, deque()).append((tick, action))
+
+    def run(self, *, everything: bool = False) -> None:
+        for sender, waiting in list(self._waiting.items()):
+            head = self.world.copies.playout(sender).head
+            while waiting and (everything or waiting[0][0] <= head):
+                waiting.popleft()[1]()
+            if not waiting:
+                del self._waiting[sender]

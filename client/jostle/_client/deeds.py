@@ -1,0 +1,249 @@
+"""What a game asks of the room: checked, applied in this tab where it can be, and sent."""
+
+from collections.abc import Iterable
+from inspect import signature
+from typing import TYPE_CHECKING, Any, get_args
+
+from jostle._physics import motion
+from jostle._protocol import actions as a
+from jostle._protocol import messages as m
+from jostle._protocol.level import Policy, Terms
+from jostle._protocol.records import BLOCK, MOTION, TELEPORTED, Motion, Record, is_sane
+from jostle.errors import UsageError
+from jostle.visibility import RuleSet
+
+from .entity import Entity
+from .hooks import Hook
+from .population import spawned_name
+from .values import UnreadableError
+
+if TYPE_CHECKING:
+    from .world import World
+
+_AUDIENCES = {"all": a.TO_ALL, "others": a.TO_OTHERS, "owner": a.TO_OWNER}
+_ONCE_KEY_BYTES = 256
+
+
+def terms(ownership: Any, remote: str, visibility: RuleSet | None, tags: Iterable[str]) -> Terms:
+    _check_choice("ownership", ownership, get_args(Policy))
+    _check_choice("remote", remote, ("interpolate", "predict"))
+    if visibility is not None and not isinstance(visibility, RuleSet):
+        raise UsageError(f"visibility must be a RuleSet(...), not {visibility!r}.")
+    tags = (tags,) if isinstance(tags, str) else tuple(sorted(map(str, tags)))
+    rules = None if visibility is None else visibility._describe()
+    return Terms(ownership, remote == "predict", rules, tags)
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _check_arguments(function: Hook, *arguments: Any, **keywords: Any) -> None:
+    """A wrong call must fail in the tab that makes it, not in everyone else's."""
+    try:
+        signature(function).bind(None, None, *arguments, **keywords)
+    except TypeError as error:
+        raise UsageError(f"These arguments do not fit {function.__name__}: {error}") from None
+
+
+class Deeds:
+    def __init__(self, world: "World") -> None:
+        self.world = world
+
+    @property
+    def in_rule(self) -> bool:
+        return self.world.client.rules.effects is not None
+
+    def allowed(self) -> bool:
+        """False while `control` runs for another player, whose own tab does these things."""
+        if self.world.building:
+            raise UsageError(
+                "Set-up, avatar and prefab functions run in every tab, so they cannot act on the "
+                "room. Do this in @game.control, @game.on_join or a rule."
+            )
+        return not self.world.replaying
+
+    def do(self, effect: a.Effect) -> None:
+        if not self.allowed():
+            return
+        effects = self.world.client.rules.effects
+        if effects is None:
+            self.world.ownership.flush()
+            self.world.session.do(effect)
+        else:
+            effects.append(effect)
+
+    def claim(self, name: str, kind: m.ClaimKind) -> None:
+        entity = self.world.registry.find(name)
+        if self.in_rule:
+            raise UsageError("A rule needs no claim: it may teleport, despawn or change any body.")
+        if self.allowed():
+            self.world.ownership.claim(entity, kind)
+
+    def number(self, name: str) -> int:
+        """A rule may name a body that it has just spawned, which no tab has built yet."""
+        spawned: int | None = self.world.client.rules.scratch.get(name)
+        return spawned or self.world.registry.find(name).number
+
+    def _owned(self, name: str, verb: str) -> Entity | None:
+        """The body, if the change is to be made in this tab now."""
+        if not self.allowed() or self.in_rule:
+            return None
+        entity = self.world.registry.find(name)
+        if not entity.mine:
+            raise UsageError(
+                f"Only the owner of {name!r} can {verb} it. Check room.owns(name), call "
+                "room.claim(name) first, or do it in a rule."
+            )
+        return entity
+
+    def spawn(self, prefab: Hook, shared: Terms, lifetime: str, arguments: dict[str, Any]) -> str:
+        world, client = self.world, self.world.client
+        name = world.hooks.name_of("prefab", prefab)
+        _check_choice("lifetime", lifetime, ("room", "player"))
+        _check_arguments(prefab, **arguments)
+        packed = client.codec.pack(arguments, f"The arguments of {name}")
+        if not self.allowed():
+            return ""
+        if world.roster.me.seat is None and not self.in_rule:
+            raise UsageError("A spectator cannot spawn bodies. Check room.me.seat.")
+        client.spawned += 1
+        number = world.me * BLOCK + client.spawned
+        # Built from the bytes, so that this tab's body is the same as everyone's.
+        entity = world.population.build_prefab(number, name, shared, client.codec.unpack(packed))
+        if self.in_rule:
+            record = Record(number, 1, MOTION.pack(*entity.motion()))
+            world.dismiss(entity)
+            client.rules.scratch[entity.name] = number
+        else:
+            entity.owner, entity.epoch = world.me, 1
+            world.registry.set_mine(entity, True)
+            record = world.sending.record(entity)
+        self.do(a.Spawn(name, packed, shared, lifetime == "room", record))
+        world.population.announce(entity)
+        return spawned_name(name, number)
+
+    def despawn(self, name: str) -> None:
+        number = self.number(name)
+        if (known := self.world.registry.by_number.get(number)) and (
+            known.player or known.is_platform
+        ):
+            raise UsageError(f"{name!r} is an avatar or a platform, which cannot be despawned.")
+        if entity := self._owned(name, "despawn"):
+            self.world.sending.send_last(entity)
+        self.do(a.Despawn(number))
+        if entity:
+            self.world.population.remove(entity)
+
+    def teleport(self, name: str, position: Any, angle: float | None, velocity: Any) -> None:
+        number = self.number(name)
+        known = self.world.registry.by_number.get(number)
+        now = known.motion() if known else (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        (x, y), (vx, vy) = position, now[3:5] if velocity is None else velocity
+        spin = now[5] if velocity is None else 0.0
+        new: Motion = (now[0] if angle is None else angle, x, y, vx, vy, spin)
+        if not is_sane(new):
+            raise UsageError(f"Cannot teleport {name!r}: {new[1:3]}, {new[3:5]} is not finite.")
+        if entity := self._owned(name, "teleport"):
+            self.world.sending.send_last(entity)
+            self.world.riders.board(entity, None)
+            self.world.jump(entity, new)
+            self.world.sending.urgent[entity] = TELEPORTED
+        elif self.in_rule:
+            self.do(a.Place(number, MOTION.pack(*new)))
+
+    def set_data(self, name: str, values: dict[str, Any]) -> None:
+        world, number = self.world, self.number(name)
+        known = world.registry.by_number.get(number)
+        merged = self._merged(("data", number), dict(known.data) if known else {}, values)
+        change = a.SetData(number, world.client.codec.pack(merged, f"The data of {name!r}"))
+        if entity := self._owned(name, "set data on"):
+            if merged == entity.data:
+                return
+            world.population.change(entity, change)
+        self.do(change)
+
+    def set_properties(self, id: int, values: dict[str, Any]) -> None:
+        client = self.world.client
+        if id != self.world.me and not self.in_rule:
+            raise UsageError("Only a rule may change another player's properties.")
+        if not (player := client.roster.get(id)):
+            return
+        old = dict(player.properties)
+        for do in client.session.unacknowledged:
+            if isinstance(do.action, a.SetProperties) and do.action.player == id:
+                old = client.codec.unpack(do.action.properties)
+        merged = self._merged(("properties", id), old, values)
+        self.do(a.SetProperties(id, client.codec.pack(merged, "A player's properties")))
+
+    def _merged(self, key: object, old: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+        if not self.in_rule:
+            return old | values
+        merged: dict[str, Any] = self.world.client.rules.scratch.setdefault(key, old)
+        merged.update(values)
+        return merged
+
+    def attach(self, name: str, parent_name: str, position: Any, angle: float | None) -> None:
+        world = self.world
+        child = world.registry.by_number.get(self.number(name))
+        parent = world.registry.by_number.get(self.number(parent_name))
+        if child and (child.player or child.is_platform):
+            raise UsageError(f"{name!r} is an avatar or a platform, which cannot be attached.")
+        if parent and (parent.is_platform or child in world.attaching.lineage(parent)):
+            raise UsageError(
+                f"{name!r} cannot be attached to itself, to its own child or to a platform."
+            )
+        now = motion.relative(parent.motion(), child.motion()) if child and parent else (0, 0, 0)
+        x, y = now[1:3] if position is None else position
+        offset = (now[0] if angle is None else angle, x, y)
+        if not is_sane(offset):
+            raise UsageError(f"Cannot attach {name!r}: its position or angle is not finite.")
+        self._fasten(name, a.Attach(self.number(name), self.number(parent_name), offset))
+
+    def detach(self, name: str) -> None:
+        self._fasten(name, a.Attach(self.number(name)))
+
+    def _fasten(self, name: str, attach: a.Attach) -> None:
+        if entity := self._owned(name, "attach or detach"):
+            self.world.population.change(entity, attach)
+        self.do(attach)
+
+    def emit(self, event: Hook, arguments: tuple[Any, ...], to: Any, about: str | None) -> None:
+        world = self.world
+        name = world.hooks.name_of("event", event)
+        _check_arguments(event, *arguments)
+        if not (isinstance(to, int) and to > 0):
+            _check_choice("to, unless it is a player's id,", to, tuple(_AUDIENCES))
+        if to == "owner" and about is None:
+            raise UsageError('to="owner" needs about=, the name of the body.')
+        packed = world.client.codec.pack(arguments, f"The arguments of {name}")
+        number = None if about is None else self.number(about)
+        self.do(a.Emit(name, packed, _AUDIENCES.get(to, to), number))
+        if to in ("all", world.me) and self.allowed() and not self.in_rule:
+            self.deliver(m.Event(world.me, 0, name, packed))
+
+    def deliver(self, event: m.Event) -> None:
+        world = self.world
+        try:
+            handler = world.hooks.named["event"][event.name]
+            arguments = world.client.codec.unpack(event.arguments, tuple)
+            _check_arguments(handler, *arguments)
+        except (KeyError, UnreadableError, UsageError):
+            return
+        handler(world.room, event.sender or None, *arguments)
+
+    def call(self, rule: Hook, arguments: tuple[Any, ...], once: Any, after: float) -> None:
+        hooks, codec = self.world.hooks, self.world.client.codec
+        name = hooks.name_of("rule", rule)
+        if name in hooks.periods:
+            raise UsageError(f"{name} is periodic, and runs by itself.")
+        _check_arguments(rule, *arguments)
+        if not 0 <= after < 1e9:
+            raise UsageError(f"after must be a number of seconds from 0 up, not {after!r}.")
+        packed = codec.pack(arguments, f"The arguments of {name}")
+        key = b"" if once is None else codec.pack(once, "A once key", _ONCE_KEY_BYTES)
+        call = a.Call(name, packed, key, float(after))
+        unheard = (do.action for do in self.world.session.unacknowledged)
+        if not key or self.in_rule or call not in unheard:
+            self.do(call)

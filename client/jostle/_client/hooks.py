@@ -1,0 +1,83 @@
+"""The author's functions, as a game's decorators collect them."""
+
+from collections.abc import Callable, Iterator
+from inspect import iscoroutinefunction, signature
+from typing import Any, TypeVar
+
+from jostle.errors import UsageError
+
+Hook = Callable[..., Any]
+F = TypeVar("F", bound=Hook)
+
+_PARAMETERS = {
+    "setup": "room, space",
+    "avatar": "room, space, player",
+    "control": "room, me, dt",
+    "update": "room, dt",
+    "draw": "room, screen",
+    "request": "room, name, player_id",
+    "join": "room, player",
+    "leave": "room, player",
+    "gain": "room, name, reason",
+    "loss": "room, name, reason",
+    "refusal": "room, name, reason",
+    "rejected": "room, rule_name, message",
+    "show": "room, name",
+    "hide": "room, name",
+    "arrival": "room, name, stop",
+}
+
+
+class Hooks:
+    def __init__(self) -> None:
+        self.setup: Hook | None = None
+        self.avatar: Hook | None = None
+        self.control: Hook | None = None
+        self.draw: Hook | None = None
+        self.request: Hook | None = None
+        self.listeners: dict[str, list[Hook]] = {}
+        self.named: dict[str, dict[str, Hook]] = {"prefab": {}, "event": {}, "rule": {}}
+        self.periods: dict[str, float] = {}
+        self.hits: dict[str, tuple[int, int | None]] = {}
+
+    def set_only(self, kind: str, function: F) -> F:
+        _check(kind, function)
+        if first := getattr(self, kind):
+            raise UsageError(
+                f"A game has one {kind} function, and {first.__name__} is it. "
+                f"Call {function.__name__} from there."
+            )
+        setattr(self, kind, function)
+        return function
+
+    def listen(self, kind: str, function: F) -> F:
+        _check(kind, function)
+        self.listeners.setdefault(kind, []).append(function)
+        return function
+
+    def name(self, kind: str, function: F) -> F:
+        _check(kind, function)
+        if self.named[kind].setdefault(function.__name__, function) is not function:
+            raise UsageError(f"Two {kind}s are named {function.__name__}. Rename one.")
+        return function
+
+    def name_of(self, kind: str, function: Hook) -> str:
+        name = getattr(function, "__name__", repr(function))
+        if self.named[kind].get(name) is not function:
+            raise UsageError(f"{name} is not a {kind}. Pass a function that has @game.{kind}.")
+        return name
+
+    def __iter__(self) -> Iterator[Hook]:
+        yield from filter(None, [self.setup, self.avatar, self.control, self.draw, self.request])
+        for group in [*self.listeners.values(), *[named.values() for named in self.named.values()]]:
+            yield from group
+
+
+def _check(kind: str, function: Hook) -> None:
+    if not callable(function) or iscoroutinefunction(function):
+        raise UsageError(f"A game's {kind} function must be a plain def, not {function!r}.")
+    if parameters := _PARAMETERS.get(kind):
+        try:
+            signature(function).bind(*parameters.split(", "))
+        except TypeError:
+            raise UsageError(f"Write it as: def {function.__name__}({parameters}):") from None

@@ -1,0 +1,290 @@
+"""Making every player's push and weight count, whoever holds the token.
+
+Each contact with an avatar has one leader. The leader's tab stops steering its copy of that avatar
+and simulates it instead, running `control` with that player's input. In the other tab, what the
+avatar presses on is made too heavy to give way, and follows the leader's snapshots.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+import pymunk
+from pymunk import Vec2d
+
+from jostle._physics.space import contacts_of
+from jostle._protocol.records import STEP, TELEPORTED, Contact, Controls, Record
+
+from .entity import Entity
+
+if TYPE_CHECKING:
+    from .world import World
+
+_LINGER_TICKS = 15
+_HANDLED_TICKS = 12
+_CORRECTION_PER_STEP = 0.1
+_DEAD_BAND_WIDTHS = 0.1
+_HEAVY = 1000
+_UPRIGHT = 0.7
+_MAX_CONTACTS = 8
+
+Normals = dict[Entity, Vec2d]
+
+
+@dataclass(slots=True)
+class _Lead:
+    touched: int
+    """The last tick at which either tab reported the contact."""
+    confirmed: int
+    """The last tick at which the avatar's own tab did, or else the first of the lead."""
+    met: bool = False
+    replayed: Record | None = None
+
+
+class Leading:
+    def __init__(self, world: "World") -> None:
+        self.world = world
+        self.led: dict[Entity, _Lead] = {}
+        self.touched: dict[Entity, None] = {}
+        """This tab's bodies that any avatar is on."""
+        self.handled: set[Entity] = set()
+        """Those that this tab's own player is on. Others leave them with it."""
+        self._contacts: dict[Entity, Normals] = {}
+        self._followed: dict[Entity, None] = {}
+        self._handled_at: dict[Entity, deque[int]] = {}
+        self._heavy: list[tuple[pymunk.Body, float, float, Callable[..., None]]] = []
+
+    def controls(self, entity: Entity) -> Controls | None:
+        if entity.player != self.world.me:
+            return None
+        hands = self.world.client.input.hands
+        return hands.interest.filter(hands.now)
+
+    def report(self, entity: Entity) -> tuple[Contact, ...]:
+        """An avatar's contacts, as its tab tells the others."""
+        contacts = []
+        for other, normal in list(self._contacts.get(entity, {}).items())[:_MAX_CONTACTS]:
+            turn = -_facing(other)
+            place = (entity.body.position - other.body.position).rotated(turn)
+            contacts.append(Contact(other.number, _pair(place), _pair(normal.rotated(turn))))
+        return tuple(contacts)
+
+    def summary(self, avatar: Entity) -> tuple[Any, ...]:
+        return self.controls(avatar), {other.number for other in self._contacts.get(avatar, ())}
+
+    def input_changed(self, avatar: Entity) -> bool:
+        """Whether a key has gone down or up, which must be replayed on the very step."""
+        now, sent = self.controls(avatar), avatar.sent.controls
+        if not (now and sent):
+            return False
+        digital = now.axis != sent.axis and all(part in (-1, 0, 1) for part in now.axis)
+        buttons = (now.keys, now.pointer_down) != (sent.keys, sent.pointer_down)
+        return digital or buttons or bool(now.pressed)
+
+    def is_pushed(self, entity: Entity) -> bool:
+        """Whether this tab's player is behind a body, directly or through others."""
+        group = [entity]
+        for member in group:
+            if member in self.handled or member in self.world.ownership.holding:
+                return True
+            for body, _ in contacts_of(member.body):
+                other = self.world.registry.of(body)
+                if other and other.mine and not other.player and other not in group:
+                    group.append(other)
+        return False
+
+    def forget(self, entity: Entity) -> None:
+        for table in (self.led, self.touched, self._contacts, self._followed, self._handled_at):
+            table.pop(entity, None)
+        for normals in self._contacts.values():
+            normals.pop(entity, None)
+
+    def before_step(self) -> None:
+        for avatar, lead in list(self.led.items()):
+            self._correct(avatar, lead)
+            self._replay(avatar, lead)
+
+    def _replay(self, avatar: Entity, lead: _Lead) -> None:
+        world, record = self.world, avatar.track.record
+        player = world.roster.players.get(avatar.player)
+        if not (world.hooks.control and player and record and record.controls) or player.away:
+            return
+        fresh, lead.replayed = record is not lead.replayed, record
+        player._hands.now = record.controls if fresh else replace(record.controls, pressed=())
+        world.replaying = True
+        try:
+            world.hooks.control(world.room, player, STEP)
+        finally:
+            world.replaying = False
+
+    def _correct(self, avatar: Entity, lead: _Lead) -> None:
+        """Keep the copy where its player sees it on the body, adding no force of any kind."""
+        touching = self._contacts.get(avatar, {})
+        for other, contact in self._reported(avatar).items():
+            if other.mine or other in self.led:
+                turn = _facing(other)
+                place = other.body.position + Vec2d(*contact.place).rotated(turn)
+                normal, error = Vec2d(*contact.normal).rotated(turn), place - avatar.body.position
+                slip, slack = error.dot(normal.perpendicular()), avatar.width * _DEAD_BAND_WIDTHS
+                shift = normal.perpendicular() * (slip - max(-slack, min(slack, slip)))
+                lead.met = lead.met or other in touching
+                if not lead.met:
+                    # Its snapshots trail a moving body by two delays, so it has yet to catch up.
+                    shift += normal * min(0, error.dot(normal) - self.world.quantum * 10) * 2
+                if shift.length:
+                    avatar.body.position += shift * _CORRECTION_PER_STEP
+                return
+
+    def weigh_down(self) -> None:
+        for entity in self._followed:
+            body = entity.body
+            if entity.is_dynamic and not (entity.mine or entity in self.led or body.is_sleeping):
+                self._heavy.append((body, body.mass, body.moment, body.velocity_func))
+                body.mass, body.moment = body.mass * _HEAVY, body.moment * _HEAVY
+                # Its weight would be stored in its contacts, and throw it once it is light again.
+                body.velocity_func = _keep_velocity
+
+    def lighten(self) -> None:
+        for body, mass, moment, velocity_func in self._heavy:
+            if body.body_type == pymunk.Body.DYNAMIC:
+                body.mass, body.moment = mass, moment
+            body.velocity_func = velocity_func
+            body.force, body.torque = (0, 0), 0
+        self._heavy.clear()
+
+    def sense(self) -> None:
+        """After a step: find what each avatar touches here, and what this tab's player handles."""
+        registry, tick = self.world.registry, self.world.clock.tick
+        self._contacts = {}
+        for avatar in registry.avatars.values():
+            found = ((registry.of(body), normal) for body, normal in contacts_of(avatar.body))
+            self._contacts[avatar] = {e: normal for e, normal in found if e and not e.is_platform}
+        if me := registry.avatars.get(self.world.me):
+            for other in self._contacts[me]:
+                self._handled_at.setdefault(other, deque(maxlen=3)).append(tick)
+        self._handled_at = {
+            entity: ticks
+            for entity, ticks in self._handled_at.items()
+            if tick - ticks[-1] < _HANDLED_TICKS
+        }
+        # A puck that was only struck is free at once for the next player to block.
+        self.handled = {
+            entity
+            for entity, ticks in self._handled_at.items()
+            if not entity.player
+            and (not entity.terms.predicted or (len(ticks) == 3 and tick - ticks[-1] < 4))
+        }
+
+    def decide(self) -> None:
+        """After this step's claims: choose which avatars to lead, and which copies to follow."""
+        tick = self.world.clock.tick
+        graph = {avatar: self._believed(avatar) for avatar in self._contacts}
+        for avatar, normals in graph.items():
+            for other, normal in list(normals.items()):
+                if other in graph:
+                    graph[other].setdefault(avatar, -normal)
+        depths = _depths(graph)
+        leaders: dict[Entity, None] = {avatar: None for avatar in graph if avatar.mine}
+        found = True
+        while found:
+            found = False
+            for avatar, normals in graph.items():
+                if (
+                    avatar not in leaders
+                    and avatar.is_dynamic
+                    and any(
+                        (other.mine or other in leaders)
+                        and self._leads(other, avatar, normal, depths)
+                        for other, normal in normals.items()
+                    )
+                ):
+                    self.led.setdefault(avatar, _Lead(tick, tick)).touched = tick
+                    leaders[avatar], found = None, True
+        for avatar, lead in list(self.led.items()):
+            jumped = avatar.track.last and avatar.track.last.flags & TELEPORTED
+            if avatar.mine or avatar not in graph or jumped or tick - lead.touched > _LINGER_TICKS:
+                del self.led[avatar]
+                if avatar in graph and not avatar.mine:
+                    self.world.copies.follow(avatar)
+            else:
+                avatar.track.rest = avatar.track.offset = None
+                self.world.copies.moving[avatar] = None
+        self._note_pressed()
+
+    def _note_pressed(self) -> None:
+        self.touched, self._followed = {}, {}
+        for avatar, normals in self._contacts.items():
+            for other in normals:
+                if other.mine:
+                    self.touched[other] = None
+                elif (avatar.mine or avatar in self.led) and not other.terms.predicted:
+                    self._followed[other] = None
+        self.touched |= {entity: None for entity in self._handled_at if entity.mine}
+
+    def _reported(self, avatar: Entity) -> dict[Entity, Contact]:
+        record, entities = avatar.track.record, self.world.registry.by_number
+        if avatar.mine or not record:
+            return {}
+        return {entities[c.body]: c for c in record.contacts if c.body in entities}
+
+    def _believed(self, avatar: Entity) -> Normals:
+        """Its contacts by either tab's account. One that its own tab never confirms is dropped."""
+        tick, reported = self.world.clock.tick, self._reported(avatar)
+        normals = {
+            other: Vec2d(*contact.normal).rotated(_facing(other))
+            for other, contact in reported.items()
+        }
+        if lead := self.led.get(avatar):
+            if any(other.mine or other in self.led for other in reported):
+                lead.confirmed = tick
+            delay = avatar.track.last.playout.delay if avatar.track.last else 0
+            if tick - lead.confirmed > 2 * delay + _LINGER_TICKS:
+                lead.touched = min(lead.touched, tick - _LINGER_TICKS - 1)
+                return normals
+        return normals | self._contacts[avatar]
+
+    def _leads(
+        self, other: Entity, avatar: Entity, normal: Vec2d, depths: dict[Entity, int]
+    ) -> bool:
+        """Whether `other` leads its contact with an avatar. Every tab must answer alike.
+
+        A body leads. Of two avatars, the one nearer to a body does, then the lower one, then the
+        one who joined first.
+        """
+        if not other.player:
+            return True
+        if depths.get(other, inf) != depths.get(avatar, inf):
+            return depths.get(other, inf) < depths.get(avatar, inf)
+        rise = -normal.dot(self.world.space.gravity.normalized())
+        return rise > 0 if abs(rise) > _UPRIGHT else other.player < avatar.player
+
+
+def _depths(graph: dict[Entity, Normals]) -> dict[Entity, int]:
+    """For each avatar, how many contacts away the nearest loose body is."""
+    depths = {
+        avatar: 1
+        for avatar, normals in graph.items()
+        if any(not other.player and other.is_dynamic for other in normals)
+    }
+    queue = list(depths)
+    for avatar in queue:
+        for other in graph[avatar]:
+            if other in graph and other not in depths:
+                depths[other] = depths[avatar] + 1
+                queue.append(other)
+    return depths
+
+
+def _facing(entity: Entity) -> float:
+    """A ball's angle says nothing about where it is touched."""
+    return 0.0 if entity.is_round else entity.body.angle
+
+
+def _pair(vector: Vec2d) -> tuple[float, float]:
+    return vector.x, vector.y
+
+
+def _keep_velocity(*_: object) -> None:
+    pass

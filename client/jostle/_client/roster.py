@@ -1,0 +1,63 @@
+"""Who is in the room."""
+
+from typing import TYPE_CHECKING
+
+from jostle._protocol import messages as m
+from jostle.errors import UsageError
+from jostle.player import Player
+
+from .values import UnreadableError, read_only
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_FIX = "A player's properties are read-only. Use room.set_properties(name=value)."
+
+
+class Roster:
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+        self.players: dict[int, Player] = {}
+        self.spectators: dict[int, Player] = {}
+        self.settings = m.Settings(0, False, False)
+        self.unannounced: list[Player] = []
+        """Those for whom `on_join` waits until their avatar is there."""
+
+    @property
+    def me(self) -> Player:
+        if player := self.get(self.client.session.identity.player):
+            return player
+        raise UsageError("room.me is not known during @game.setup, which is the same for everyone.")
+
+    def get(self, id: int) -> Player | None:
+        return self.players.get(id) or self.spectators.get(id)
+
+    def update(self, presence: m.Presence) -> None:
+        known = self.get(presence.id)
+        player = known or Player(presence.id)
+        player.name, player.seat, player.away = presence.name, presence.seat, presence.away
+        try:
+            unpacked = self.client.codec.unpack(presence.properties, dict)
+        except UnreadableError:
+            unpacked = {}
+        player.properties = read_only(unpacked, _FIX)
+        if player.id == self.client.session.identity.player:
+            player._hands = self.client.input.hands
+        (self.players if player.seat is None else self.spectators).pop(player.id, None)
+        (self.spectators if player.seat is None else self.players)[player.id] = player
+        if not known and player.seat is not None:
+            self.unannounced.append(player)
+        self.client.view.changed()
+
+    def announce(self) -> None:
+        while self.unannounced:
+            player = self.unannounced.pop(0)
+            if player.id in self.players:
+                self.client.world.notify("join", player)
+
+    def remove(self, id: int) -> None:
+        self.announce()
+        self.spectators.pop(id, None)
+        self.client.view.changed()
+        if player := self.players.pop(id, None):
+            self.client.world.notify("leave", player)

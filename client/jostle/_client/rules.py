@@ -1,0 +1,91 @@
+"""The room's state, and running the game's rules while this tab is the referee."""
+
+from typing import TYPE_CHECKING, Any
+
+from jostle._protocol import messages as m
+from jostle._protocol.actions import MAX_STATE_BYTES, Commit, Effect
+from jostle._protocol.schema import MAX_TEXT_CHARACTERS
+from jostle.errors import Refuse, UsageError
+
+from .values import UnreadableError, read_only
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_FIX = (
+    "room.state can only be changed inside a rule. Move this into a function with @game.rule, "
+    "and run it with room.call(that_function)."
+)
+
+
+class Rules:
+    """A rule works on a copy of the state and queues its effects. Both reach the relay in one
+    message, or neither does, and nothing shows in this tab until the relay has accepted them."""
+
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+        self.referee = m.Referee(0, 0)
+        self.effects: list[Effect] | None = None
+        """A list while a rule is running."""
+        self.scratch: dict[Any, Any] = {}
+        """What the running rule has changed so far, for its later calls to build on."""
+        self._initial = self._first_state()
+        self._committed = self._head = self._initial
+        self.state: Any = None
+        self.committed(None)
+
+    def _first_state(self) -> bytes:
+        kind = self.client.game.state
+        try:
+            return self._pack(kind() if kind else None)
+        except TypeError as error:
+            raise UsageError(f"Every field of the game's state needs a default: {error}") from None
+
+    def _pack(self, state: Any) -> bytes:
+        return self.client.codec.pack(state, "room.state", MAX_STATE_BYTES)
+
+    def _unpack(self, packed: bytes) -> Any:
+        return self.client.codec.unpack(packed, self.client.game.state or object)
+
+    def committed(self, packed: bytes | None) -> None:
+        try:
+            self.state = read_only(self._unpack(packed or self._initial), _FIX)
+        except UnreadableError:
+            return
+        self._committed = packed or self._initial
+
+    def appointed(self, referee: m.Referee) -> None:
+        self.referee, self._head = referee, self._committed
+        self.client.view.changed()
+
+    def run(self, run: m.Run) -> None:
+        client = self.client
+        try:
+            commit = self._attempt(run)
+        except Refuse as refusal:
+            message = str(refusal)[:MAX_TEXT_CHARACTERS]
+            commit = Commit(self.referee.epoch, run.call, refusal=message)
+        except Exception as error:
+            # Settled first, or the same call would bring down one referee after another.
+            failure = f"The rule {run.rule} failed: {error!r}"[:MAX_TEXT_CHARACTERS]
+            client.session.do(Commit(self.referee.epoch, run.call, refusal=failure))
+            raise
+        client.session.do(commit)
+
+    def _attempt(self, run: m.Run) -> Commit:
+        client, hooks = self.client, self.client.game._hooks
+        periodic = run.rule in hooks.periods
+        try:
+            rule = hooks.named["rule"][run.rule]
+            arguments = () if periodic else (run.sender, *client.codec.unpack(run.arguments, tuple))
+        except (KeyError, UnreadableError):
+            raise Refuse("The game has no such rule.") from None
+        effects: list[Effect] = []
+        shown, self.state, self.effects = self.state, self._unpack(self._head), effects
+        try:
+            rule(client.room, *arguments)
+            packed = self._pack(self.state)
+        finally:
+            self.state, self.effects, self.scratch = shown, None, {}
+        changed, self._head = packed != self._head, packed
+        return Commit(self.referee.epoch, run.call, packed if changed else None, tuple(effects))

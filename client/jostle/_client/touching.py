@@ -1,0 +1,49 @@
+"""Taking bodies by touching them."""
+
+from typing import TYPE_CHECKING
+
+from jostle._physics.space import contacts_of
+
+from .entity import Entity
+
+if TYPE_CHECKING:
+    from .world import World
+
+# Asking this many bodies for their contacts is cheaper than reading every contact in the space.
+_FEW = 6
+
+
+def claim_touched(world: "World") -> None:
+    """After a step: claim each copy that one of this tab's bodies has run into."""
+    if world.session.hidden or not world.session.online:
+        return
+    for toucher, copy in _mixed_contacts(world):
+        takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
+        ready = copy.terms.predicted or world.clock.time >= copy.calm_until
+        if takeable and ready and not copy.mine and not toucher.attachment:
+            world.ownership.claim(copy, "touch", toucher)
+
+
+def _mixed_contacts(world: "World") -> list[tuple[Entity, Entity]]:
+    registry, reading = world.registry, world.reading
+    mine, entities = registry.mine, registry.by_id
+    if not mine or len(mine) == len(entities):
+        return []
+    awake = entities.keys() & reading.ids[: reading.awake]
+    own, copies = awake & mine.keys(), awake - mine.keys()
+    if min(len(own), len(copies)) <= _FEW:
+        few = sorted((entities[id] for id in min(own, copies, key=len)), key=_number)
+        pairs = [(entity.id, other.id) for entity in few for other, _ in contacts_of(entity.body)]
+    else:
+        pairs = world.space.touching_pairs()
+    found = [
+        (entities[a], entities[b]) if a in mine else (entities[b], entities[a])
+        for a, b in pairs
+        if (a in mine) != (b in mine) and a in entities and b in entities
+    ]
+    # An avatar's touch first: it cannot be outrun by losing the body that touched.
+    return sorted(found, key=lambda pair: (not pair[0].player, pair[1].number, pair[0].number))
+
+
+def _number(entity: Entity) -> int:
+    return entity.number

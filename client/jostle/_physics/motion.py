@@ -1,0 +1,131 @@
+"""Arithmetic on motions: (angle, x, y, vx, vy, spin), with the velocity of the body's origin."""
+
+from math import cos, hypot, sin
+
+import pymunk
+
+from jostle._protocol.records import STEP, Motion
+
+# angle, x, y
+Offset = tuple[float, float, float]
+
+_EASE_PER_STEP = 0.12
+# Below 1, so that easing along the path neither reverses a body nor doubles its speed.
+_EASE_SHARE_OF_SPEED = 0.7
+# An offset of up to this much travel is taken for a difference in time, and eased as one.
+_TIME_FRAME_SECONDS = 1.5
+
+
+def read(body: pymunk.Body) -> Motion:
+    """As pymunk has it, where the velocity is that of the centre of gravity."""
+    (x, y), (vx, vy) = body.position, body.velocity
+    return body.angle, x, y, vx, vy, body.angular_velocity
+
+
+def write(body: pymunk.Body, motion: Motion) -> None:
+    body.angle, body.position = motion[0], motion[1:3]
+    body.velocity, body.angular_velocity = motion[3:5], motion[5]
+
+
+def at_point(motion: Motion, x: float, y: float) -> Motion:
+    """The same pose, with the velocity of another point of the body, `x, y` further on."""
+    angle, px, py, vx, vy, spin = motion
+    c, s = cos(angle), sin(angle)
+    return angle, px, py, vx - spin * (s * x + c * y), vy + spin * (c * x - s * y), spin
+
+
+def between(start: Motion, end: Motion, steps: float, at: float) -> Motion:
+    """The motion `at` steps along a cubic Hermite curve that is `steps` long.
+
+    The velocity is the one that brought the body there, a step earlier: pymunk moves bodies first
+    and changes their velocities after.
+    """
+    a0, x0, y0, vx0, vy0, w0 = start
+    a1, x1, y1, vx1, vy1, w1 = end
+    u, earlier = at / steps, max(0, at - 1) / steps
+    vx, vy, w = vx0 + (vx1 - vx0) * earlier, vy0 + (vy1 - vy0) * earlier, w0 + (w1 - w0) * earlier
+    if steps <= 1 or not (vx0 or vy0 or w0 or vx1 or vy1 or w1):
+        # One step is a straight line, and so is a body that is moved by setting its position.
+        return a0 + (a1 - a0) * u, x0 + (x1 - x0) * u, y0 + (y1 - y0) * u, vx, vy, w
+    rise, seconds = u * u * (3 - 2 * u), steps * STEP
+    out, into = u * (1 - u) * (1 - u) * seconds, u * u * (u - 1) * seconds
+    return (
+        a0 + (a1 - a0) * rise + w0 * out + w1 * into,
+        x0 + (x1 - x0) * rise + vx0 * out + vx1 * into,
+        y0 + (y1 - y0) * rise + vy0 * out + vy1 * into,
+        vx,
+        vy,
+        w,
+    )
+
+
+def shifted(motion: Motion, steps: float) -> Motion:
+    angle, x, y, vx, vy, spin = motion
+    seconds = steps * STEP
+    return angle + spin * seconds, x + vx * seconds, y + vy * seconds, vx, vy, spin
+
+
+def still(motion: Motion) -> Motion:
+    return motion[0], motion[1], motion[2], 0.0, 0.0, 0.0
+
+
+def displaced(motion: Motion, offset: Offset) -> Motion:
+    angle, x, y, vx, vy, spin = motion
+    return angle + offset[0], x + offset[1], y + offset[2], vx, vy, spin
+
+
+def gap(shown: Motion, true: Motion) -> Offset:
+    return shown[0] - true[0], shown[1] - true[1], shown[2] - true[2]
+
+
+def compose(frame: Motion, local: Motion) -> Motion:
+    """World motion, from motion relative to a moving, turning frame."""
+    angle, x, y, vx, vy, spin = frame
+    c, s = cos(angle), sin(angle)
+    dx, dy = c * local[1] - s * local[2], s * local[1] + c * local[2]
+    ux, uy = c * local[3] - s * local[4], s * local[3] + c * local[4]
+    return (
+        angle + local[0],
+        x + dx,
+        y + dy,
+        vx + ux - spin * dy,
+        vy + uy + spin * dx,
+        spin + local[5],
+    )
+
+
+def relative(frame: Motion, world: Motion) -> Motion:
+    """The inverse of `compose`."""
+    angle, x, y, vx, vy, spin = frame
+    c, s = cos(angle), sin(angle)
+    dx, dy = world[1] - x, world[2] - y
+    ux, uy = world[3] - vx + spin * dy, world[4] - vy - spin * dx
+    turned = (c * dx + s * dy, c * dy - s * dx, c * ux + s * uy, c * uy - s * ux)
+    return world[0] - angle, *turned, world[5] - spin
+
+
+def against(motion: Motion, frame: Motion) -> Motion:
+    """The same pose, with the velocity that is its own and not the frame's."""
+    angle, x, y, vx, vy, spin = motion
+    return angle, x, y, vx - frame[3], vy - frame[4], spin - frame[5]
+
+
+def eased(offset: Offset, motion: Motion, quantum: float) -> Offset | None:
+    """An offset one step later, or None once it is too small to see."""
+    turn, dx, dy = offset
+    speed = hypot(motion[3], motion[4])
+    ux, uy = (motion[3] / speed, motion[4] / speed) if speed else (1.0, 0.0)
+    along = _eased_along(dx * ux + dy * uy, speed)
+    across = (dy * ux - dx * uy) * (1 - _EASE_PER_STEP)
+    turn = _eased_along(turn, abs(motion[5]))
+    if abs(along) + abs(across) < quantum / 4 and abs(turn) < 1e-4:
+        return None
+    return turn, along * ux - across * uy, along * uy + across * ux
+
+
+def _eased_along(offset: float, speed: float) -> float:
+    size = abs(offset)
+    in_time = min(size, speed * _TIME_FRAME_SECONDS)
+    cut = min(in_time * _EASE_PER_STEP, speed * STEP * _EASE_SHARE_OF_SPEED)
+    cut += (size - in_time) * _EASE_PER_STEP
+    return offset * (1 - cut / size) if size else 0.0

@@ -1,0 +1,168 @@
+"""The pymunk space that a game is given."""
+
+import sys
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pymunk
+from pymunk import batch
+
+Part = pymunk.Body | pymunk.Shape | pymunk.Constraint
+Begin = Callable[[pymunk.Arbiter, pymunk.Space, Any], None]
+
+_MOTION = (
+    batch.BodyFields.ANGLE
+    | batch.BodyFields.POSITION
+    | batch.BodyFields.VELOCITY
+    | batch.BodyFields.ANGULAR_VELOCITY
+)
+_READ = _MOTION | batch.BodyFields.BODY_ID
+_PAIRS = (
+    batch.ArbiterFields.BODY_A_ID
+    | batch.ArbiterFields.BODY_B_ID
+    | batch.ArbiterFields.CONTACT_COUNT
+)
+_SLOP_PER_VIEW = 1 / 4000
+_IDLE_SPEED_PER_VIEW = 1 / 1000
+_SLEEP_SECONDS = 0.5
+
+
+class Reading:
+    """Every body's id, and six numbers of motion for each. The first `awake` are awake."""
+
+    __slots__ = ("awake", "ids", "motions")
+
+    def __init__(self, ids: list[int], motions: "array[float]", awake: int) -> None:
+        self.ids = ids
+        self.motions = motions
+        self.awake = awake
+
+
+class Space(pymunk.Space):
+    """Adds defaults that suit the game's scale, and raises what callbacks raise."""
+
+    def __init__(self, view: float) -> None:
+        super().__init__()
+        self.collision_slop = view * _SLOP_PER_VIEW
+        self.idle_speed_threshold = view * _IDLE_SPEED_PER_VIEW
+        self.sleep_time_threshold = _SLEEP_SECONDS
+        self.revision = 0
+        self.stepping = False
+        # pymunk lists awake bodies, then static ones starting with this, then sleeping ones.
+        self._first_static = self.static_body.id
+        self._bodies_read, self._pairs_read = batch.Buffer(), batch.Buffer()
+        self._bodies_written = batch.Buffer()
+        self._recordings: list[list[Part]] = []
+        self._begins: dict[tuple[int | None, int | None], Begin | None] = {}
+        self._watchers: dict[tuple[int | None, int | None], list[Begin]] = {}
+        self._failures: list[BaseException] = []
+
+    def add(self, *objs: Part) -> None:
+        if objs:
+            super().add(*objs)
+            self.revision += 1
+            if self._recordings:
+                self._recordings[-1].extend(objs)
+
+    def remove(self, *objs: Part) -> None:
+        self.revision += 1
+        if self.stepping:
+            super().remove(*objs)
+        else:
+            self._guarded(super().remove, *objs)
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Part]]:
+        """Collect what is added meanwhile."""
+        self._recordings.append([])
+        try:
+            yield self._recordings[-1]
+        finally:
+            self._recordings.pop()
+
+    def step(self, dt: float) -> None:
+        self.stepping = True
+        try:
+            self._guarded(super().step, dt)
+        finally:
+            self.stepping = False
+
+    def _guarded(self, function: Callable[..., None], *arguments: Any) -> None:
+        # cffi cannot raise through C, and hands any callback's exception to this hook instead.
+        previous = sys.unraisablehook
+
+        def catch(report: "sys.UnraisableHookArgs") -> None:
+            if report.exc_value and "cffi callback" in (report.err_msg or ""):
+                self._failures.append(report.exc_value)
+            else:
+                previous(report)
+
+        sys.unraisablehook = catch
+        try:
+            function(*arguments)
+        finally:
+            sys.unraisablehook = previous
+        if self._failures:
+            failure, self._failures = self._failures[0], []
+            raise failure
+
+    def on_collision(
+        self,
+        collision_type_a: int | None = None,
+        collision_type_b: int | None = None,
+        begin: Begin | None = None,
+        pre_solve: Begin | None = None,
+        post_solve: Begin | None = None,
+        separate: Begin | None = None,
+        data: Any = None,
+    ) -> None:
+        pair = (collision_type_a, collision_type_b)
+        if begin is not None and pair in self._watchers:
+            self._begins[pair], begin = begin, self._chain(pair)
+        super().on_collision(*pair, begin, pre_solve, post_solve, separate, data)
+
+    def watch(self, type_a: int, type_b: int | None, watcher: Begin) -> None:
+        """A `begin` callback that the author's own does not replace. Add it before set-up."""
+        self._watchers.setdefault((type_a, type_b), []).append(watcher)
+        super().on_collision(type_a, type_b, begin=self._chain((type_a, type_b)))
+
+    def _chain(self, pair: tuple[int | None, int | None]) -> Begin:
+        def begin(arbiter: pymunk.Arbiter, space: pymunk.Space, data: Any) -> None:
+            for callback in (self._begins.get(pair), *self._watchers[pair]):
+                if callback:
+                    callback(arbiter, space, data)
+
+        return begin
+
+    def read(self) -> Reading:
+        buffer = self._bodies_read
+        buffer.clear()
+        batch.get_space_bodies(self, _READ, buffer)
+        ids = memoryview(buffer.int_buf()).cast("P").tolist()
+        motions = array("d")
+        motions.frombytes(buffer.float_buf())
+        return Reading(ids, motions, ids.index(self._first_static))
+
+    def write(self, motions: "array[float]") -> None:
+        """Set every body, in the order of a fresh `read`. With any asleep, pymunk mixes them up."""
+        self._bodies_written.set_float_buf(motions)
+        batch.set_space_bodies(self, _MOTION, self._bodies_written)
+
+    def touching_pairs(self) -> list[tuple[int, int]]:
+        """The ids of awake bodies that press on each other."""
+        buffer = self._pairs_read
+        buffer.clear()
+        batch.get_space_arbiters(self, _PAIRS, buffer)
+        if not (raw := buffer.int_buf()):
+            return []
+        flat = iter(memoryview(raw).cast("P").tolist())
+        return [(a, b) for a, b, points in zip(flat, flat, flat, strict=True) if points]
+
+
+def contacts_of(body: pymunk.Body) -> list[tuple[pymunk.Body, pymunk.Vec2d]]:
+    """What presses on a body, each with the normal that points at the body."""
+    found: list[tuple[pymunk.Body, pymunk.Vec2d]] = []
+    body.each_arbiter(lambda arbiter: found.append((arbiter.bodies[1], -arbiter.normal)))
+    return found

@@ -1,0 +1,155 @@
+"""What a tab asks the room to do. Each takes effect once, even across a reconnection."""
+
+from .level import Terms
+from .records import Record
+from .schema import message
+
+# Emit.to is a player's id, or one of these.
+TO_ALL = 0
+TO_OTHERS = -1
+TO_OWNER = -2
+
+MAX_DICE = 10
+MAX_PAYLOAD_BYTES = 4096
+MAX_STATE_BYTES = 64 * 1024
+
+
+@message(40)
+class Spawn:
+    prefab: str
+    arguments: bytes
+    terms: Terms
+    outlives_spawner: bool
+    record: Record
+
+
+@message(41)
+class Despawn:
+    body: int
+
+
+@message(42)
+class Place:
+    """Put a body somewhere, whoever owns it. Only as the effect of a rule."""
+
+    body: int
+    motion: bytes
+
+
+@message(43)
+class SetData:
+    body: int
+    data: bytes
+
+
+@message(44)
+class Attach:
+    """Fix a body to a parent at an angle, x and y; with no parent, let it go."""
+
+    body: int
+    parent: int | None = None
+    offset: tuple[float, float, float] = (0, 0, 0)
+
+
+@message(45)
+class Release:
+    body: int
+
+
+@message(46)
+class Answer:
+    request: int
+    granted: bool
+
+
+@message(47)
+class Emit:
+    name: str
+    arguments: bytes
+    to: int = TO_ALL
+    about: int | None = None
+
+
+@message(48)
+class Call:
+    """Ask the referee to run a rule. `hit` names two bodies whose collision several may report."""
+
+    rule: str
+    arguments: bytes
+    once: bytes = b""
+    after: float = 0
+    hit: tuple[int, int] | None = None
+
+
+@message(49)
+class Reset:
+    keep_state: bool
+
+
+@message(50)
+class Order:
+    platform: int
+    stop: int
+
+
+@message(51)
+class Roll:
+    count: int
+
+
+@message(52)
+class Rename:
+    name: str
+
+
+@message(53)
+class SetProperties:
+    """Replace a player's properties, a msgpack map. Another's only as the effect of a rule."""
+
+    player: int
+    properties: bytes
+
+
+@message(54)
+class Configure:
+    locked: bool | None = None
+    listed: bool | None = None
+
+
+@message(55)
+class Remove:
+    player: int
+
+
+Effect = (
+    Spawn
+    | Despawn
+    | Place
+    | SetData
+    | Attach
+    | Release
+    | Answer
+    | Emit
+    | Call
+    | Reset
+    | Order
+    | Roll
+    | Rename
+    | SetProperties
+    | Configure
+    | Remove
+)
+
+
+@message(39)
+class Commit:
+    """The outcome of one call: the new state and the rule's effects, or a refusal."""
+
+    epoch: int
+    call: int
+    state: bytes | None = None
+    effects: tuple[Effect, ...] = ()
+    refusal: str | None = None
+
+
+Action = Effect | Commit

@@ -1,0 +1,71 @@
+"""A game described as data: all that the relay knows of it."""
+
+from typing import Literal
+
+from .schema import part
+
+Policy = Literal["touch", "takeover", "request", "fixed", "shared"]
+
+
+@part
+class RuleRef:
+    """A visibility rule: a built-in one, or one that the relay's operator loaded."""
+
+    name: str
+    numbers: tuple[float, ...] = ()
+
+
+@part
+class Rules:
+    rules: tuple[RuleRef, ...]
+    children_inherit: bool = True
+
+
+@part
+class Terms:
+    """How a body is shared."""
+
+    policy: Policy = "touch"
+    predicted: bool = False
+    rules: Rules | None = None
+    tags: tuple[str, ...] = ()
+
+
+@part
+class Route:
+    """A platform's stops, as distances along its path. With a `pause` it shuttles.
+
+    `corners` are the distances at which the path bends, where it must come to rest.
+    """
+
+    stops: tuple[float, ...]
+    corners: tuple[float, ...]
+    max_speed: float
+    acceleration: float
+    pause: float | None = None
+
+
+@part
+class Listing:
+    """A set-up body. `shape` is a digest of its geometry, to find tabs that built another."""
+
+    name: str
+    shape: int
+    motion: bytes
+    terms: Terms
+    platform: bool = False
+    route: Route | None = None
+
+
+@part
+class Level:
+    """Sent by every tab as it joins. A body's number is its place in `bodies`."""
+
+    quantum: float
+    scenery: int
+    bodies: tuple[Listing, ...]
+    avatars: bool
+    seats: int
+    spectators: int
+    periodic: tuple[tuple[str, float], ...] = ()
+    rules: Rules | None = None

@@ -1,0 +1,291 @@
+"""Every message of the wire protocol. docs/protocol.md explains them. Player id 0 is nobody."""
+
+from typing import Literal
+
+from .actions import Action, Attach
+from .level import Level, Terms
+from .records import Record
+from .schema import message, part
+
+VERSION = 1
+
+ClaimKind = Literal["touch", "approach", "claim", "grab", "move"]
+Reason = Literal[ClaimKind, "request", "inherited", "lent", "returned", "attached", "released"]
+
+
+@message(0)
+class Snapshot:
+    """Motion at one step. `deltas` holds 12 bytes for each body that `bodies` lists as gaps."""
+
+    sender: int
+    tick: int
+    bodies: tuple[int, ...] = ()
+    deltas: bytes = b""
+    records: tuple[Record, ...] = ()
+
+
+@message(1)
+class Hello:
+    """`returning` is set by a tab that still holds what it had before its socket closed."""
+
+    version: int
+    fingerprint: str
+    level: Level
+    name: str = ""
+    resume: str = ""
+    returning: bool = False
+    spectate: bool = False
+    hidden: bool = False
+    password: str = ""
+
+
+@message(2)
+class Ping:
+    """Proof that the game loop runs. `mail` counts the Event and Rejected messages received."""
+
+    sent: float
+    round_trip_ms: int = 0
+    mail: int = 0
+    hidden: bool = False
+
+
+@message(3)
+class Claim:
+    """Ask for all of some bodies or none. Each record carries the epoch that the tab knows of.
+
+    `anchors` are bodies that the sender must still own: the ones that did the touching. A grab
+    holds the first body.
+    """
+
+    id: int
+    round: int
+    kind: ClaimKind
+    tick: int
+    records: tuple[Record, ...]
+    anchors: tuple[int, ...] = ()
+
+
+@message(4)
+class Do:
+    serial: int
+    round: int
+    tick: int
+    action: Action
+
+
+@message(5)
+class Leave:
+    pass
+
+
+Upward = Snapshot | Hello | Ping | Claim | Do | Leave
+
+
+@message(10)
+class Presence:
+    """A player has joined or changed."""
+
+    id: int
+    name: str
+    seat: int | None
+    away: bool = False
+    properties: bytes = b""
+
+
+@message(11)
+class Appear:
+    """A body in its current state: new, newly visible, or placed by a rule."""
+
+    body: int
+    owner: int
+    epoch: int
+    tick: int
+    record: Record | None
+    delta: bytes = b""
+    held: bool = False
+    data: bytes = b""
+    attachment: Attach | None = None
+    prefab: str = ""
+    arguments: bytes = b""
+    terms: Terms | None = None
+
+
+@message(12)
+class Settings:
+    creator: int
+    locked: bool
+    listed: bool
+
+
+@message(13)
+class Referee:
+    player: int
+    epoch: int
+
+
+@message(14)
+class Ordered:
+    """From `time` on, a platform heads for a stop from this distance and speed along its path."""
+
+    platform: int
+    time: float
+    distance: float
+    speed: float
+    stop: int
+
+
+@message(15)
+class Rolled:
+    number: int
+    player: int
+    time: float
+    values: tuple[int, ...]
+    seed: int
+
+
+@part
+class Identity:
+    """A tab keeps its world across a Welcome only while all of this stays the same."""
+
+    room: int
+    round: int
+    player: int
+
+
+@message(16)
+class Welcome:
+    """The whole room. Sent on joining, and again whenever a tab has missed something."""
+
+    identity: Identity
+    incarnation: int
+    resume: str
+    time: float
+    done: int
+    mail: int
+    spawned: int
+    settings: Settings
+    referee: Referee
+    state: bytes | None
+    players: tuple[Presence, ...]
+    bodies: tuple[Appear, ...]
+    orders: tuple[Ordered, ...]
+    rolls: tuple[Rolled, ...]
+
+
+@message(17)
+class Pong:
+    sent: float
+    time: float
+    done: int
+
+
+@message(18)
+class Refused:
+    code: str
+    message: str
+    fatal: bool = False
+
+
+@message(19)
+class Left:
+    player: int
+
+
+@message(20)
+class Owners:
+    """Tokens have moved, or a hold has changed. Each entry is a body and its epoch."""
+
+    owner: int
+    reason: Reason
+    tokens: tuple[tuple[int, int], ...]
+    held: int | None = None
+
+
+@message(21)
+class Verdict:
+    """The end of a claim. With no `refusal` it was granted, and Owners came just before."""
+
+    claim: int
+    refusal: str = ""
+
+
+@message(22)
+class Asked:
+    request: int
+    player: int
+    body: int
+
+
+@message(23)
+class Gone:
+    body: int
+    sender: int = 0
+    tick: int = 0
+    hidden: bool = False
+
+
+@message(24)
+class Data:
+    body: int
+    data: bytes
+    sender: int = 0
+    tick: int = 0
+
+
+@message(25)
+class Event:
+    sender: int
+    tick: int
+    name: str
+    arguments: bytes
+
+
+@message(26)
+class Run:
+    call: int
+    sender: int
+    rule: str
+    arguments: bytes
+
+
+@message(27)
+class Committed:
+    state: bytes
+
+
+@message(28)
+class Rejected:
+    rule: str
+    message: str
+
+
+@message(29)
+class Attached:
+    attachment: Attach
+    sender: int = 0
+    tick: int = 0
+
+
+Downward = (
+    Snapshot
+    | Presence
+    | Appear
+    | Settings
+    | Referee
+    | Ordered
+    | Rolled
+    | Welcome
+    | Pong
+    | Refused
+    | Left
+    | Owners
+    | Verdict
+    | Asked
+    | Gone
+    | Data
+    | Event
+    | Run
+    | Committed
+    | Rejected
+    | Attached
+)

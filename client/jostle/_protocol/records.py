@@ -1,0 +1,159 @@
+"""A body's motion on the wire: exact records, and 12-byte deltas from the body's last record."""
+
+import struct
+from collections.abc import Iterable
+from functools import lru_cache
+from math import inf
+from typing import Literal
+
+from .schema import MalformedError, part
+
+STEPS_PER_SECOND = 60
+STEP = 1 / STEPS_PER_SECOND
+STEPS_PER_SNAPSHOT = 3
+COOLDOWN_SECONDS = 0.5
+
+# angle, x, y, vx, vy, spin: the order of pymunk.batch.
+Motion = tuple[float, float, float, float, float, float]
+MOTION = struct.Struct("<3d3f")
+DELTA = struct.Struct("<3h3e")
+ANGLE_QUANTUM = 1 / 1024
+QUANTA_PER_VIEW = 32768
+MAX_MAGNITUDE = 1e9
+
+RESTING = 1
+TELEPORTED = 2
+HANDLED = 4
+
+# A body's number is its spawner's id times BLOCK plus a count. Set-up bodies are in block 0, and
+# count 0 is the player's avatar.
+BLOCK = 1 << 24
+
+BodyType = Literal["dynamic", "kinematic", "static"]
+
+
+@part
+class Traits:
+    """Body type and mass. An infinite mass or moment is sent as 0."""
+
+    type: BodyType
+    mass: float
+    moment: float
+
+    @property
+    def true_moment(self) -> float:
+        return self.moment or inf
+
+
+@part
+class Controls:
+    """A player's input, so that another tab can run `control` for their avatar."""
+
+    axis: tuple[float, float] = (0, 0)
+    keys: tuple[str, ...] = ()
+    pressed: tuple[str, ...] = ()
+    pointer: tuple[float, float] = (0, 0)
+    pointer_down: bool = False
+
+
+@part
+class Contact:
+    """An avatar's contact, in the touched body's coordinates; the normal points at the avatar."""
+
+    body: int
+    place: tuple[float, float]
+    normal: tuple[float, float]
+
+
+@part
+class Record:
+    """Everything about one body's motion. `riding` repeats it relative to a platform."""
+
+    body: int
+    epoch: int
+    motion: bytes
+    flags: int = 0
+    controls: Controls | None = None
+    contacts: tuple[Contact, ...] = ()
+    riding: tuple[int, bytes] | None = None
+    traits: Traits | None = None
+
+
+def is_sane(values: Iterable[float]) -> bool:
+    """Whether numbers are finite, and small enough that arithmetic on them stays so."""
+    return all(-MAX_MAGNITUDE < value < MAX_MAGNITUDE for value in values)
+
+
+def check_motion(motion: bytes) -> None:
+    if len(motion) != MOTION.size or not is_sane(MOTION.unpack(motion)):
+        raise MalformedError("a body's motion must be six finite numbers")
+
+
+def check_record(record: Record) -> None:
+    check_motion(record.motion)
+    if record.riding:
+        check_motion(record.riding[1])
+    if traits := record.traits:
+        masses = (traits.mass, traits.moment or 1)
+        if traits.type == "dynamic" and not all(1e-9 <= mass < 1e12 for mass in masses):
+            raise MalformedError("a dynamic body's mass and moment must be positive")
+    if record.controls and max(map(abs, record.controls.axis)) > 1:
+        raise MalformedError("an axis must be within -1..1")
+    if record.controls and not is_sane(record.controls.pointer):
+        raise MalformedError("the pointer is out of range")
+    for contact in record.contacts:
+        if not is_sane(contact.place) or max(map(abs, contact.normal)) > 1.01:
+            raise MalformedError("a contact is out of range")
+
+
+# The high byte of a half float with every exponent bit set: infinity or NaN.
+_FINITE_HIGH_BYTES = bytes(byte for byte in range(256) if byte & 0x7C != 0x7C)
+
+
+def check_deltas(deltas: bytes, count: int) -> None:
+    if len(deltas) != count * DELTA.size:
+        raise MalformedError("the deltas do not match the list of bodies")
+    high_bytes = deltas[7::12] + deltas[9::12] + deltas[11::12]
+    if high_bytes.translate(None, _FINITE_HIGH_BYTES):
+        raise MalformedError("a velocity is not finite")
+
+
+def motion_of(record: Record, delta: bytes, quantum: float) -> Motion:
+    """World motion from a body's last record and, if there is one, its last delta."""
+    base: Motion = MOTION.unpack(record.motion)
+    if not delta:
+        return base
+    turn, dx, dy, vx, vy, spin = DELTA.unpack(delta)
+    angle, x, y = base[:3]
+    return angle + turn * ANGLE_QUANTUM, x + dx * quantum, y + dy * quantum, vx, vy, spin
+
+
+def pack_numbers(numbers: Iterable[int]) -> tuple[int, ...]:
+    """Rising body numbers as gaps; -n stands for n gaps of 1."""
+    gaps: list[int] = []
+    last = -1
+    for number in numbers:
+        if number - last != 1:
+            gaps.append(number - last)
+        elif gaps and gaps[-1] < 0:
+            gaps[-1] -= 1
+        else:
+            gaps.append(-1)
+        last = number
+    return tuple(gaps)
+
+
+def count_numbers(gaps: tuple[int, ...]) -> int:
+    return sum([-gap if gap < 0 else 1 for gap in gaps])
+
+
+@lru_cache(maxsize=64)
+def unpack_numbers(gaps: tuple[int, ...]) -> tuple[int, ...]:
+    numbers: list[int] = []
+    last = -1
+    for gap in gaps:
+        if gap == 0:
+            raise MalformedError("a body is listed twice")
+        numbers.extend(range(last + 1, last + 1 - gap) if gap < 0 else (last + gap,))
+        last = numbers[-1]
+    return tuple(numbers)

@@ -1,0 +1,154 @@
+"""A game: its settings, and the functions that Jostle calls."""
+
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from math import inf
+from typing import Any, TypeVar
+
+from ._client.hooks import Hooks
+from ._protocol.records import STEP
+from .errors import UsageError
+from .visibility import RuleSet
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class Game:
+    """Make one, named `game`, at the top of your file. Every decorator is optional.
+
+    `size` is the width and height in view, centred on the origin with y up, in any unit.
+    `state` is a dataclass whose fields all have defaults; it becomes `room.state`.
+    `visibility` is the rule set for bodies that have none of their own.
+    """
+
+    def __init__(
+        self,
+        title: str = "Jostle",
+        size: tuple[float, float] = (20, 12),
+        state: type | None = None,
+        visibility: RuleSet | None = None,
+        *,
+        seats: int = 64,
+        spectators: int = 16,
+    ) -> None:
+        if not _is_size(size):
+            raise UsageError(f"size must be a positive (width, height), not {size!r}.")
+        if state is not None and not (isinstance(state, type) and is_dataclass(state)):
+            raise UsageError("state must be a dataclass type: write state=Score, not Score().")
+        if seats < 1 or spectators < 0:
+            raise UsageError("A game needs seats of at least 1 and spectators of at least 0.")
+        self.title = title
+        self.size = (size[0], size[1])
+        self.state = state
+        self.visibility = visibility
+        self.seats = seats
+        self.spectators = spectators
+        self._hooks = Hooks()
+
+    def setup(self, function: _F) -> _F:
+        """`(room, space)`: build the level. It runs in every tab, and must build the same one."""
+        return self._hooks.set_only("setup", function)
+
+    def avatar(self, function: _F) -> _F:
+        """`(room, space, player) -> Body`: runs in every tab for each player."""
+        return self._hooks.set_only("avatar", function)
+
+    def control(self, function: _F) -> _F:
+        """`(room, me, dt)`: turn input into motion, before each 1/60 s step.
+
+        While players push the same body it also runs for their copies in one tab, and calls on
+        `room` then do nothing. So change nothing here but `me.body`, or do it through `room`.
+        """
+        return self._hooks.set_only("control", function)
+
+    def update(self, function: _F) -> _F:
+        """`(room, dt)`: runs once before each step in every tab, spectators' too."""
+        return self._hooks.listen("update", function)
+
+    def draw(self, function: _F) -> _F:
+        """`(room, screen)`: paint a frame. Without it, the space is drawn."""
+        return self._hooks.set_only("draw", function)
+
+    def prefab(self, function: _F) -> _F:
+        """`(room, space, **args) -> Body`: a recipe for `room.spawn`, run in every tab."""
+        return self._hooks.name("prefab", function)
+
+    def event(self, function: _F) -> _F:
+        """`(room, sender, *args)`: runs in the tabs that `room.emit` addresses."""
+        return self._hooks.name("event", function)
+
+    def rule(self, function: _F) -> _F:
+        """`(room, sender, *args)`: runs on the referee for `room.call`; may change the state."""
+        return self._hooks.name("rule", function)
+
+    def every(self, seconds: float) -> Callable[[_F], _F]:
+        """`(room)`: a rule that runs on the referee once in each period."""
+        if not STEP <= seconds < inf:
+            raise UsageError(f"A period must be at least 1/60 s, not {seconds!r}.")
+
+        def register(function: _F) -> _F:
+            self._hooks.periods[self.rule(function).__name__] = seconds
+            return function
+
+        return register
+
+    def hit(self, type_a: int, type_b: int | None = None) -> Callable[[_F], _F]:
+        """`(room, sender, a, b)`: a rule that runs once in the room when two shapes meet.
+
+        The types are `Shape.collision_type`; with no `type_b`, any shape counts. Sensors count.
+        `a` and `b` are the bodies' names, or None for a body that is not shared.
+        """
+
+        def register(function: _F) -> _F:
+            self._hooks.hits[self.rule(function).__name__] = (type_a, type_b)
+            return function
+
+        return register
+
+    def on_join(self, function: _F) -> _F:
+        """`(room, player)`: in every tab, for each player who is there or comes, me included."""
+        return self._hooks.listen("join", function)
+
+    def on_leave(self, function: _F) -> _F:
+        """`(room, player)`: in every other tab."""
+        return self._hooks.listen("leave", function)
+
+    def on_gain(self, function: _F) -> _F:
+        """`(room, name, reason)`: the relay has made this tab a body's owner."""
+        return self._hooks.listen("gain", function)
+
+    def on_loss(self, function: _F) -> _F:
+        """`(room, name, reason)`: the relay has given one of this tab's bodies to another."""
+        return self._hooks.listen("loss", function)
+
+    def on_refusal(self, function: _F) -> _F:
+        """`(room, name, reason)`: this tab's claim, grab or touch did not get the body."""
+        return self._hooks.listen("refusal", function)
+
+    def on_request(self, function: _F) -> _F:
+        """`(room, name, player_id) -> bool`: in the owner's tab, for a "request" body.
+
+        Return None to leave it unanswered. Without this function, every request is granted.
+        """
+        return self._hooks.set_only("request", function)
+
+    def on_rejected(self, function: _F) -> _F:
+        """`(room, rule_name, message)`: a rule refused this tab's call. Else the page shows it."""
+        return self._hooks.listen("rejected", function)
+
+    def on_show(self, function: _F) -> _F:
+        """`(room, name)`: a body has entered `room.bodies`: on joining, by spawn or by sight."""
+        return self._hooks.listen("show", function)
+
+    def on_hide(self, function: _F) -> _F:
+        """`(room, name)`: a body has left `room.bodies`: despawned, or out of sight."""
+        return self._hooks.listen("hide", function)
+
+    def on_arrival(self, function: _F) -> _F:
+        """`(room, name, stop)`: in every tab, when a platform comes to rest at a stop."""
+        return self._hooks.listen("arrival", function)
+
+
+def _is_size(size: Any) -> bool:
+    is_pair = isinstance(size, tuple | list) and len(size) == 2
+    return is_pair and all(isinstance(side, int | float) and 0 < side < 1e9 for side in size)

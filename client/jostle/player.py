@@ -1,0 +1,68 @@
+"""A person in the room."""
+
+from collections.abc import Mapping, Set
+from types import MappingProxyType
+from typing import Any
+
+import pymunk
+from pymunk import Vec2d
+
+from ._client.input import Hands
+
+_COLORS = (
+    *("#ff6b57", "#3fa9f5", "#ffc53d", "#46c97e", "#b07cf7", "#ff85c0"),
+    *("#2ed3c6", "#ff9a3d", "#a4d037", "#7b8cff", "#e0b48c", "#d95fd9"),
+)
+_SPECTATOR_COLOR = "#9aa3b2"
+
+
+class Player:
+    """Read these; change them through `Room`. Input is meaningful on the `me` of `control`."""
+
+    def __init__(self, id: int) -> None:
+        self.id = id
+        self.name = ""
+        self.seat: int | None = None
+        """From 0. None for a spectator."""
+        self.away = False
+        """Their tab is frozen or cut off."""
+        self.properties: Mapping[str, Any] = MappingProxyType({})
+        self.avatar: str | None = None
+        """The name of their avatar in `room.bodies`."""
+        self.body: pymunk.Body | None = None
+        self._hands = Hands()
+
+    def __repr__(self) -> str:
+        return f"Player(id={self.id}, name={self.name!r}, seat={self.seat})"
+
+    @property
+    def color(self) -> str:
+        """As "#rrggbb", by seat."""
+        return _SPECTATOR_COLOR if self.seat is None else _COLORS[self.seat % len(_COLORS)]
+
+    @property
+    def axis(self) -> Vec2d:
+        """Arrows, WASD or the stick: x and y in -1..1, with y up."""
+        self._hands.interest.axis = True
+        return Vec2d(*self._hands.now.axis)
+
+    @property
+    def keys(self) -> Set[str]:
+        """The keys that are held, as `KeyboardEvent.code`: "Space", "KeyE", "ArrowUp"."""
+        return self._hands.interest.watch(self._hands.now.keys)
+
+    @property
+    def pressed(self) -> Set[str]:
+        """The keys that went down since the last step."""
+        return self._hands.interest.watch(self._hands.now.pressed)
+
+    @property
+    def pointer(self) -> Vec2d:
+        """The mouse or finger, in world coordinates."""
+        self._hands.interest.pointer = True
+        return Vec2d(*self._hands.now.pointer)
+
+    @property
+    def pointer_down(self) -> bool:
+        self._hands.interest.pointer = True
+        return self._hands.now.pointer_down

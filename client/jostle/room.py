@@ -1,0 +1,300 @@
+"""The room, as a game's functions see it."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
+
+import pymunk
+from pymunk import Vec2d
+
+from ._client.deeds import terms
+from ._protocol import actions
+from ._protocol.level import Policy
+from .errors import UsageError
+from .platform import Platform
+from .player import Player
+from .visibility import RuleSet
+
+if TYPE_CHECKING:
+    from ._client.client import Client
+    from ._client.world import World
+
+_Point = tuple[float, float]
+_Remote = Literal["interpolate", "predict"]
+
+
+class Room:
+    """One tab's view of the room. A name that is unknown or hidden here raises KeyError."""
+
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+
+    @property
+    def _world(self) -> "World":
+        return self._client.world
+
+    # Bodies
+
+    @property
+    def space(self) -> pymunk.Space:
+        """This tab's space. Each round has a new one."""
+        return self._world.space
+
+    @property
+    def bodies(self) -> Mapping[str, pymunk.Body]:
+        """The shared bodies that this tab can see, by name. Use pymunk on those that it owns."""
+        return self._world.registry
+
+    def share(
+        self,
+        name: str,
+        body: pymunk.Body,
+        ownership: Policy = "touch",
+        remote: _Remote = "interpolate",
+        visibility: RuleSet | None = None,
+        *,
+        tags: Iterable[str] = (),
+    ) -> None:
+        """In `@game.setup`: keep a body in step in every tab.
+
+        `ownership` says how it changes hands: by "touch" or any claim; "takeover" by claim only;
+        on "request" to the owner's code; never, when "fixed"; or to whoever sets its position,
+        when "shared". Other tabs draw it a little in the past, or with `remote="predict"` now.
+        """
+        self._require_setup("share")
+        self._world.registry.share(name, body, terms(ownership, remote, visibility, tags))
+
+    def _require_setup(self, method: str) -> None:
+        if not self._world.setting_up:
+            raise UsageError(
+                f"room.{method} belongs in @game.setup. To add a body later, write a "
+                "@game.prefab function and call room.spawn."
+            )
+
+    def pose(self, name: str) -> tuple[Vec2d, float]:
+        """The position and angle at which the body is drawn now."""
+        return self._world.view.pose_of(self.bodies[name])
+
+    def name_of(self, body: pymunk.Body) -> str | None:
+        """The name of a body, or None if it is not shared."""
+        entity = self._world.registry.of(body)
+        return entity.name if entity else None
+
+    def owner(self, name: str) -> int | None:
+        """The owner's player id, on the relay's word."""
+        return self._world.registry.find(name).owner or None
+
+    def owns(self, name: str) -> bool:
+        """Whether this tab simulates the body. True from a claim on, unless that is refused."""
+        return self._world.registry.find(name).mine
+
+    def claim(self, name: str) -> None:
+        """Ask for a body, with all that is jointed to it or stacked with it."""
+        self._world.deeds.claim(name, "claim")
+
+    def grab(self, name: str) -> None:
+        """Claim a body and hold it against everyone else, until `release`."""
+        self._world.deeds.claim(name, "grab")
+
+    def release(self, name: str) -> None:
+        """End a grab. This tab owns the body until somebody takes it."""
+        entity = self._world.registry.find(name)
+        if self._world.deeds.allowed():
+            self._world.ownership.release(entity)
+
+    def drag(self, max_force: float | None = None) -> str | None:
+        """Call this on every step to let the pointer drag and throw. Returns what it holds."""
+        return self._world.dragging.drag(max_force) if self._world.deeds.allowed() else None
+
+    def teleport(
+        self,
+        name: str,
+        position: _Point,
+        *,
+        angle: float | None = None,
+        velocity: _Point | None = None,
+    ) -> None:
+        """Owner or rule: move a body without passing through what lies between.
+
+        It keeps its motion, unless you give a `velocity`, which also stops its spin.
+        """
+        self._world.deeds.teleport(name, position, angle, velocity)
+
+    def spawn(
+        self,
+        prefab: Callable[..., pymunk.Body],
+        /,
+        *,
+        ownership: Policy = "touch",
+        remote: _Remote = "interpolate",
+        visibility: RuleSet | None = None,
+        lifetime: Literal["room", "player"] = "room",
+        tags: Iterable[str] = (),
+        **args: Any,
+    ) -> str:
+        """Build a prefab with `args` in every tab. This tab has it at once, and owns it.
+
+        Returns its name. With `lifetime="player"` it goes when this player leaves.
+        """
+        shared = terms(ownership, remote, visibility, tags)
+        return self._world.deeds.spawn(prefab, shared, lifetime, args)
+
+    def despawn(self, name: str) -> None:
+        """Owner or rule: remove a body, with its shapes and joints, from every tab."""
+        self._world.deeds.despawn(name)
+
+    def attach(
+        self, name: str, parent: str, position: _Point | None = None, angle: float | None = None
+    ) -> None:
+        """Owner or rule: fix a body to another, as it is now or at a place in the parent's axes.
+
+        Until `detach`, it has its parent's owner, and its shapes are sensors.
+        """
+        self._world.deeds.attach(name, parent, position, angle)
+
+    def detach(self, name: str) -> None:
+        """Owner or rule: let an attached body go, at the velocity that it was carried with."""
+        self._world.deeds.detach(name)
+
+    def parent(self, name: str) -> str | None:
+        """What the body is attached to."""
+        parent = self._world.attaching.parent(self._world.registry.find(name))
+        return parent.name if parent else None
+
+    def data(self, name: str) -> Mapping[str, Any]:
+        """The body's own small state, read-only."""
+        return self._world.registry.find(name).data
+
+    def set_data(self, name: str, /, **values: Any) -> None:
+        """Owner or rule: add to a body's data. Late joiners get it too."""
+        self._world.deeds.set_data(name, values)
+
+    # Platforms
+
+    def platform(
+        self,
+        name: str,
+        body: pymunk.Body,
+        stops: Sequence[_Point] | None = None,
+        max_speed: float | None = None,
+        acceleration: float | None = None,
+        *,
+        angles: Sequence[float] | None = None,
+        shuttle: float | None = None,
+        path: Callable[[float], Any] | None = None,
+    ) -> Platform:
+        """In `@game.setup`: make a kinematic body travel between `stops`, starting at the first.
+
+        `angles` turns it from stop to stop. With `shuttle`, a pause in seconds, it tours the
+        stops by itself. Or give only a `path`: room time to `(x, y)` or `((x, y), angle)`.
+        """
+        self._require_setup("platform")
+        settings = (stops, max_speed, acceleration, angles, shuttle, path)
+        platform = Platform(self._world, name, body, *settings)
+        self._world.platforms.add(platform)
+        return platform
+
+    @property
+    def platforms(self) -> Mapping[str, Platform]:
+        return MappingProxyType(self._world.platforms.by_name)
+
+    # Events, rules and time
+
+    def emit(
+        self,
+        event: Callable[..., Any],
+        *args: Any,
+        to: Literal["all", "others", "owner"] | int = "all",
+        about: str | None = None,
+    ) -> None:
+        """Run a `@game.event` function in other tabs, in step with this tab's drawn motion.
+
+        `to` may be a player's id. `about` names a body: only those who can see it are told, and
+        "owner" means its owner.
+        """
+        self._world.deeds.emit(event, args, to, about)
+
+    def call(
+        self, rule: Callable[..., Any], *args: Any, once: Hashable = None, after: float = 0
+    ) -> None:
+        """Have the referee run a `@game.rule` function, now or `after` some seconds.
+
+        Calls with the same `once` key count once in a round, whoever sends them.
+        """
+        self._world.deeds.call(rule, args, once, after)
+
+    @property
+    def state(self) -> Any:
+        """The game's state dataclass. Read it anywhere; change it in a rule."""
+        return self._client.rules.state
+
+    @property
+    def referee(self) -> int | None:
+        """The id of the player whose tab runs the rules."""
+        return self._client.rules.referee.player or None
+
+    @property
+    def now(self) -> float:
+        """Seconds since the room began, the same in every tab."""
+        return self._client.clock.time
+
+    @property
+    def round(self) -> int:
+        """How many times the room has been reset."""
+        return self._client.round
+
+    def reset(self, *, keep_state: bool = False) -> None:
+        """Start a new round from `@game.setup`. What the old one had on its way is dropped."""
+        self._world.deeds.do(actions.Reset(bool(keep_state)))
+
+    def play(self, sound: str, volume: float = 1.0) -> None:
+        """Play a sound in this tab. To have everyone hear it, play it in an event."""
+        if not self._world.replaying:
+            self._client.sounds.append((sound, volume))
+
+    # People
+
+    @property
+    def me(self) -> Player:
+        return self._client.roster.me
+
+    @property
+    def players(self) -> Mapping[int, Player]:
+        """Everyone with a seat, by id."""
+        return MappingProxyType(self._client.roster.players)
+
+    @property
+    def spectators(self) -> Mapping[int, Player]:
+        return MappingProxyType(self._client.roster.spectators)
+
+    def rename(self, name: str) -> None:
+        self._world.deeds.do(actions.Rename(str(name)[:200]))
+
+    def set_properties(self, player_id: int | None = None, /, **values: Any) -> None:
+        """Add to my `properties`, or in a rule to any player's."""
+        self._world.deeds.set_properties(player_id or self.me.id, values)
+
+    @property
+    def creator(self) -> int:
+        """The id of who made the room, or after they leave of who has been in it longest."""
+        return self._client.roster.settings.creator
+
+    @property
+    def locked(self) -> bool:
+        return self._client.roster.settings.locked
+
+    @property
+    def listed(self) -> bool:
+        return self._client.roster.settings.listed
+
+    def lock(self, locked: bool = True) -> None:
+        """Creator or rule: let nobody new in."""
+        self._world.deeds.do(actions.Configure(locked=bool(locked)))
+
+    def list_publicly(self, listed: bool = True) -> None:
+        """Creator or rule: show the room in the relay's public list."""
+        self._world.deeds.do(actions.Configure(listed=bool(listed)))
+
+    def remove_player(self, player_id: int) -> None:
+        """Creator or rule: put someone out. Lock the room to keep them out in a new tab too."""
+        self._world.deeds.do(actions.Remove(int(player_id)))

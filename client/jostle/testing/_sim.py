@@ -1,0 +1,257 @@
+"""A room full of simulated tabs."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import inf
+from random import Random
+
+from jostle._client.client import Client
+from jostle._protocol.records import STEP, STEPS_PER_SECOND
+from jostle.game import Game
+from jostle.room import Room
+from jostle_relay._core.hub import Hub
+from jostle_relay._core.limits import Limits
+
+from ._network import Network, Route, Socket
+
+_DRIFT = 100e-6
+_JOIN_SECONDS = 30
+
+
+class JoinError(Exception):
+    """The relay turned a player away. `code` says why, as in docs/protocol.md."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code = code
+
+
+class Sim:
+    """The real relay, real clients and real bytes, in virtual time. The seed fixes every run.
+
+    Each way between a tab and the relay takes `rtt / 2` seconds plus up to `jitter`, in order.
+    Unlike tabs, peers share the game's module, so keep nothing in its globals.
+    """
+
+    def __init__(self, game: Game, rtt: float = 0.1, jitter: float = 0.01, seed: int = 1) -> None:
+        if rtt < 0 or jitter < 0:
+            raise ValueError("rtt and jitter are in seconds, and cannot be negative.")
+        self.game = game
+        self.rtt = rtt
+        self.jitter = jitter
+        self.seed = seed
+        self.peers: list[Peer] = []
+        """Everyone who has joined and not left."""
+        self._random = Random(seed)
+        self._network = Network(Hub(Limits(), Random(f"relay {seed}")), self._random)
+        self._steps = 0
+
+    @property
+    def now(self) -> float:
+        """Virtual seconds since the start."""
+        return self._network.now
+
+    def join(self, name: str = "", rtt: float | None = None, *, spectate: bool = False) -> "Peer":
+        """Open a tab. Time passes until it is in the room and the others have heard."""
+        with self._blame(name):
+            peer = Peer(self, name, self.rtt if rtt is None else rtt, spectate)
+        self._admit(peer)
+        return peer
+
+    def _admit(self, peer: "Peer") -> None:
+        if peer not in self.peers:
+            self.peers.append(peer)
+        self.run_until(lambda: peer._client.status != "connecting", _JOIN_SECONDS)
+        if refusal := peer._client.refusal:
+            self.peers.remove(peer)
+            raise JoinError(refusal.code, refusal.message)
+        id, deadline = peer.room.me.id, self.now + 1
+        while self.now < deadline and not all(
+            other._client.roster.get(id) for other in self.peers if other._listening
+        ):
+            self.step()
+
+    def step(self) -> None:
+        """Let 1/60 s pass: deliver what is due, then step every tab once."""
+        self._steps += 1
+        self._network.run_until(self._steps * STEP)
+        for peer in list(self.peers):
+            with self._blame(peer.name):
+                peer._step()
+
+    def run(self, seconds: float) -> None:
+        for _ in range(round(seconds * STEPS_PER_SECOND)):
+            self.step()
+
+    def run_until(self, condition: Callable[[], object], timeout: float = 10) -> float:
+        """Step until `condition()` is true. Returns the virtual seconds that it took."""
+        start = self.now
+        while not condition():
+            if self.now - start > timeout:
+                raise TimeoutError(
+                    f"Still false after {timeout} virtual seconds (seed {self.seed})."
+                )
+            self.step()
+        return self.now - start
+
+    @contextmanager
+    def _blame(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            error.add_note(f"In the tab of {name!r}, {self.now:.3f} s into Sim(seed={self.seed}).")
+            raise
+
+
+class Peer:
+    """One simulated tab. The byte and frame counts are of websocket payloads."""
+
+    def __init__(self, sim: Sim, name: str, rtt: float, spectate: bool) -> None:
+        self.name = name
+        self.bytes_sent = 0
+        self.bytes_received = 0
+        self.frames_received = 0
+        self._sim = sim
+        self._spectate = spectate
+        self._up, self._down = Route(rtt / 2, sim.jitter), Route(rtt / 2, sim.jitter)
+        self._start = sim._random.uniform(0, 1000)
+        self._rate = 1 + sim._random.uniform(-_DRIFT, _DRIFT)
+        self._socket: Socket | None = None
+        self._load("")
+
+    def _load(self, resume: str) -> None:
+        self._inbox: deque[bytes | None] = deque()
+        self._stalled_until = -inf
+        self._unplugged = False
+        self._client = Client(
+            self._sim.game, name=self.name, resume=resume, spectate=self._spectate
+        )
+        self._connect()
+
+    @property
+    def room(self) -> Room:
+        return self._client.room
+
+    @property
+    def notices(self) -> list[str]:
+        """The latest messages that the page would have shown, such as a rule's refusal."""
+        refusal = self._client.refusal
+        return [*self._client.notices, *([refusal.message] if refusal else [])]
+
+    def key_down(self, code: str) -> None:
+        self._client.input.key_down(code)
+
+    def key_up(self, code: str) -> None:
+        self._client.input.key_up(code)
+
+    def point(self, position: tuple[float, float], down: bool = False) -> None:
+        self._client.input.point(position, down)
+
+    def hide(self) -> None:
+        """Go behind another tab: the game runs on, and gives its bodies to a visible tab."""
+        self._client.hidden = True
+
+    def show(self) -> None:
+        self._client.hidden = False
+
+    def stall(self, seconds: float) -> None:
+        """Freeze for the next `seconds` of the Sim, with the socket open."""
+        self._stalled_until = max(self._stalled_until, self._sim.now + seconds)
+
+    def crash(self) -> None:
+        """Go silent for good, with the socket open."""
+        self._stalled_until = inf
+
+    def disconnect(self) -> None:
+        """Close the socket until `reconnect`. The game runs on."""
+        self._unplugged = True
+        self._drop_socket()
+
+    def reconnect(self) -> None:
+        self._unplugged = False
+        if not self._socket:
+            self._connect()
+
+    def reload(self) -> None:
+        """Reload the page: `room` is a new object, for the same player."""
+        self._close_page(self._client.flush)
+        with self._sim._blame(self.name):
+            self._load(self._client.resume)
+        self._sim._admit(self)
+
+    def leave(self) -> None:
+        """Leave for good."""
+        self._close_page(self._client.leave)
+        if self in self._sim.peers:
+            self._sim.peers.remove(self)
+
+    def _close_page(self, last_words: Callable[[], None]) -> None:
+        if self._stalled_until != inf:
+            last_words()
+            self._send()
+        self._drop_socket(going_away=True)
+
+    @property
+    def _time(self) -> float:
+        return self._start + self._sim.now * self._rate
+
+    @property
+    def _frozen(self) -> bool:
+        return self._sim.now < self._stalled_until
+
+    @property
+    def _listening(self) -> bool:
+        return self._client.status == "playing" and not self._frozen
+
+    def _connect(self) -> None:
+        self._socket = Socket(self._sim._network, self._up, self._down, self._arrive)
+        self._client.opened(self._time)
+        self._send()
+
+    def _drop_socket(self, going_away: bool = False) -> None:
+        if self._socket:
+            self._socket.close(going_away)
+            self._socket = None
+            self._inbox.clear()
+            self._client.closed(self._time)
+
+    def _arrive(self, frame: bytes | None) -> None:
+        self._inbox.append(frame)
+        if self._socket and frame:
+            self._socket.unread += len(frame)
+        if not self._frozen:
+            with self._sim._blame(self.name):
+                self._read()
+
+    def _read(self) -> None:
+        while self._inbox and (socket := self._socket):
+            frame = self._inbox.popleft()
+            if frame is None:
+                self._drop_socket()
+                return
+            socket.unread -= len(frame)
+            self.bytes_received += len(frame)
+            self.frames_received += 1
+            try:
+                self._client.receive(frame, self._time)
+            finally:
+                self._send()
+            if socket.link.offered is not None:
+                socket.pump()
+
+    def _step(self) -> None:
+        if self._frozen:
+            return
+        self._read()
+        self._client.step(self._time)
+        self._send()
+        retry_at = self._client.retry_at
+        if retry_at is not None and not self._unplugged and self._time >= retry_at:
+            self._drop_socket()
+            self._connect()
+
+    def _send(self) -> None:
+        while self._socket and (frame := self._client.outgoing()):
+            self.bytes_sent += len(frame)
+            self._socket.send(frame)

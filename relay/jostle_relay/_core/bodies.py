@@ -1,0 +1,168 @@
+"""Bodies coming and going, what is attached to them, their data, and events."""
+
+from dataclasses import replace
+
+from jostle._protocol import actions as a
+from jostle._protocol import messages as m
+from jostle._protocol.level import Terms
+from jostle._protocol.records import BLOCK, TELEPORTED, Record, check_motion, check_record, is_sane
+from jostle._protocol.schema import MalformedError
+from jostle._protocol.wire import encode
+
+from . import tokens
+from .deed import Deed, check_size
+from .link import RefusalError
+from .state import Body, Member, Room
+
+
+def lay_out(room: Room, epoch: int = 0) -> None:
+    """Put the set-up bodies where they start, with no owner."""
+    room.bodies = {
+        number: Body(number, listing.terms, Record(number, epoch, listing.motion), epoch=epoch)
+        for number, listing in enumerate(room.level.bodies)
+        if not listing.platform
+    }
+
+
+def add_avatar(room: Room, member: Member, epoch: int = 0) -> None:
+    if not room.level.avatars or member.seat is None:
+        return
+    body = Body(member.id * BLOCK, Terms("fixed"), None, epoch=epoch, home=member.id)
+    if last := member.last_avatar:
+        body = replace(last, held=False, attachment=None, children={})
+        member.last_avatar = None
+    body.owner = member.id
+    tokens.renew(body)
+    room.bodies[body.number] = body
+    room.tell(body.appearance(), room.audience(body))
+
+
+def spawn(deed: Deed, spawn: a.Spawn) -> None:
+    room, member, number = deed.room, deed.member, spawn.record.body
+    check_record(spawn.record)
+    if number // BLOCK != member.id or number % BLOCK <= member.spawned or not spawn.prefab:
+        raise MalformedError("a spawn needs a prefab, and a new number from the sender's block")
+    try:
+        check_size(spawn.arguments, a.MAX_PAYLOAD_BYTES, "A prefab's arguments")
+        if len(room.bodies) >= room.limits.bodies_per_room:
+            limit = room.limits.bodies_per_room
+            raise RefusalError("too_many_bodies", f"A room holds at most {limit} bodies.")
+        if member.seat is None and not deed.by_rule:
+            raise RefusalError("spectator", "Spectators cannot spawn bodies.")
+    except RefusalError:
+        member.send(m.Gone(number))
+        raise
+    member.spawned = number % BLOCK
+    body = room.bodies[number] = Body(
+        number,
+        spawn.terms,
+        spawn.record,
+        min(deed.tick, room.tick),
+        owner=member.id,
+        epoch=1,
+        begun=not deed.by_rule,
+        home=member.id if spawn.terms.policy == "fixed" else 0,
+        contenders={member.id},
+        prefab=spawn.prefab,
+        arguments=spawn.arguments,
+        outlives_spawner=spawn.outlives_spawner,
+    )
+    room.tell(body.appearance(), room.audience(body), but=deed.knows_already)
+
+
+def _own_body(deed: Deed, number: int) -> Body | None:
+    """The body, if the sender may change it. A tab that acted too late is put right."""
+    body = deed.room.bodies.get(number)
+    if body is None or deed.by_rule or body.owner == deed.member.id:
+        return body
+    if deed.member.id not in body.contenders:
+        raise RefusalError("not_owner", "Only a body's owner may change it.")
+    if deed.member in deed.room.audience(body):
+        deed.member.send(body.appearance())
+    return None
+
+
+def despawn(deed: Deed, despawn: a.Despawn) -> None:
+    if body := _own_body(deed, despawn.body):
+        if body.is_avatar:
+            raise RefusalError("avatar", "An avatar lasts as long as its player.")
+        remove(deed.room, body, m.Gone(body.number, deed.sender, deed.tick))
+
+
+def remove(room: Room, body: Body, gone: m.Gone) -> None:
+    """What was attached to the body is let go."""
+    for child in list(body.children.values()):
+        _fasten(room, child, m.Attached(a.Attach(child.number), gone.sender, gone.tick))
+    _unlink(room, body)
+    room.tell(gone, room.audience(body))
+    room.top_epoch = max(room.top_epoch, body.epoch)
+    del room.bodies[body.number]
+
+
+def place(deed: Deed, place: a.Place) -> None:
+    if not deed.by_rule:
+        raise RefusalError("not_referee", "Only a rule may place a body that it does not own.")
+    check_motion(place.motion)
+    if body := deed.room.bodies.get(place.body):
+        tokens.renew(body)
+        traits = body.record.traits if body.record else None
+        record = Record(body.number, body.epoch, place.motion, TELEPORTED, traits=traits)
+        body.keep(record, deed.room.tick)
+        deed.room.tell(body.appearance(), deed.room.audience(body))
+
+
+def set_data(deed: Deed, change: a.SetData) -> None:
+    check_size(change.data, a.MAX_PAYLOAD_BYTES, "A body's data")
+    if body := _own_body(deed, change.body):
+        body.data = change.data
+        data = m.Data(body.number, body.data, deed.sender, deed.tick)
+        deed.room.tell(data, deed.room.audience(body))
+
+
+def attach(deed: Deed, attach: a.Attach) -> None:
+    room = deed.room
+    if not is_sane(attach.offset):
+        raise MalformedError("an attachment's offset is out of range")
+    if not (body := _own_body(deed, attach.body)):
+        return
+    if attach.parent is None:
+        _fasten(room, body, m.Attached(attach, deed.sender, deed.tick))
+        if body.home and body.home != body.owner:
+            tokens.rebalance(room)
+        return
+    parent = room.bodies.get(attach.parent)
+    if parent is None or parent in body.family() or body.is_avatar:
+        deed.member.send(m.Attached(body.attachment or a.Attach(body.number), deed.sender))
+        return
+    _fasten(room, body, m.Attached(attach, deed.sender, deed.tick))
+    parent.children[body.number] = body
+    tokens.transfer(room, [body], parent.owner, "attached")
+
+
+def _fasten(room: Room, body: Body, attached: m.Attached) -> None:
+    _unlink(room, body)
+    body.attachment = None if attached.attachment.parent is None else attached.attachment
+    room.tell(attached, room.audience(body))
+
+
+def _unlink(room: Room, body: Body) -> None:
+    if body.attachment and body.attachment.parent is not None:
+        del room.bodies[body.attachment.parent].children[body.number]
+
+
+def emit(deed: Deed, emit: a.Emit) -> None:
+    room = deed.room
+    check_size(emit.arguments, a.MAX_PAYLOAD_BYTES, "An event's arguments")
+    body = None if emit.about is None else room.bodies.get(emit.about)
+    if body is None and (emit.about is not None or emit.to == a.TO_OWNER):
+        return
+    to = body.owner if body and emit.to == a.TO_OWNER else emit.to
+    # The sender has run its own event already, unless the relay was to choose who gets it.
+    but = deed.knows_already if emit.to != a.TO_OWNER else None
+    encoded = encode(
+        m.Event(deed.caller, 0 if deed.by_rule else deed.tick, emit.name, emit.arguments)
+    )
+    for member in room.audience(body) if body else room.members.values():
+        everyone = emit.to == a.TO_ALL or (emit.to == a.TO_OTHERS and member.id != deed.caller)
+        if (everyone or member.id == to) and member is not but:
+            member.post(encoded)

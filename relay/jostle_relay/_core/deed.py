@@ -1,0 +1,32 @@
+"""The circumstances of one action."""
+
+from dataclasses import dataclass
+
+from .link import RefusalError
+from .state import Member, Room
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """`caller` is who wanted it: the member, or for a rule's effect whoever called the rule."""
+
+    room: Room
+    member: Member
+    tick: int
+    caller: int
+    by_rule: bool = False
+
+    @property
+    def sender(self) -> int:
+        """Whose motion the effect keeps in step with: nobody's, for a rule."""
+        return 0 if self.by_rule else self.member.id
+
+    @property
+    def knows_already(self) -> Member | None:
+        """A tab applies its own actions at once, but a rule's only on the relay's word."""
+        return None if self.by_rule else self.member
+
+
+def check_size(payload: bytes, limit: int, what: str) -> None:
+    if len(payload) > limit:
+        raise RefusalError("too_large", f"{what}: {len(payload)} bytes, over the limit of {limit}.")

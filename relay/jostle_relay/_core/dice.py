@@ -1,0 +1,25 @@
+"""Fair draws."""
+
+from random import Random
+
+from jostle._protocol import messages as m
+from jostle._protocol.actions import MAX_DICE, Roll
+
+from .deed import Deed
+from .link import RefusalError
+from .platforms import notice
+
+
+def draw(random: Random, count: int) -> tuple[tuple[int, ...], int]:
+    """Uniform values, and a seed for the throw that says nothing about them."""
+    return tuple(random.randint(1, 6) for _ in range(count)), random.getrandbits(48)
+
+
+def roll(deed: Deed, roll: Roll) -> None:
+    room = deed.room
+    if not 1 <= roll.count <= MAX_DICE:
+        raise RefusalError("bad_count", f"Roll 1 to {MAX_DICE} dice, not {roll.count}.")
+    number = room.rolls[-1].number + 1 if room.rolls else 0
+    rolled = m.Rolled(number, deed.caller, notice(room), *draw(room.random, roll.count))
+    room.rolls.append(rolled)
+    room.announce(rolled)

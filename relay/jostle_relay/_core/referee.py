@@ -1,0 +1,129 @@
+"""The referee's token, and the calls that wait for its holder.
+
+A call stays here until a commit of the current epoch names it. So it takes effect exactly once,
+however many referees have started on it.
+"""
+
+from jostle._protocol import messages as m
+from jostle._protocol.actions import MAX_PAYLOAD_BYTES, MAX_STATE_BYTES, Call, Commit
+from jostle._protocol.wire import encode
+
+from . import tokens
+from .deed import Deed, check_size
+from .link import RefusalError
+from .state import Member, PendingCall, Room
+
+ONCE_KEYS_KEPT = 10_000
+# Tabs see one collision at most this far apart: two round trips and a playout delay.
+SAME_HIT_SECONDS = 1.0
+_ONCE_KEY_BYTES = 256
+_RUNNING_AT_ONCE = 64
+
+
+def start_periodic(room: Room) -> None:
+    room.calls = {}
+    for rule, period in room.level.periodic:
+        serial = room.next_serial()
+        room.calls[serial] = PendingCall(serial, 0, Call(rule, b""), room.now + period, period)
+
+
+def appoint(room: Room) -> None:
+    current, best = room.members.get(room.referee.player), tokens.heir(room.members.values())
+    if best and not (current and current.live and tokens.fitness(current) <= tokens.fitness(best)):
+        renew(room, best.id)
+    elif current is None and room.referee.player:
+        renew(room, 0)
+
+
+def renew(room: Room, player: int) -> None:
+    """Start a new epoch, in which every waiting call is run afresh."""
+    room.referee = m.Referee(player, room.referee.epoch + 1)
+    for pending in room.calls.values():
+        pending.running = False
+    room.announce(room.referee)
+
+
+def call(deed: Deed, call: Call) -> None:
+    room = deed.room
+    check_size(call.arguments, MAX_PAYLOAD_BYTES, "A call's arguments")
+    check_size(call.once, _ONCE_KEY_BYTES, "A call's once key")
+    if len(room.calls) >= room.limits.calls_per_room:
+        raise RefusalError("too_many_calls", "Too many calls are waiting for the referee.")
+    if call.once in room.counted or _is_echo(room, deed.member, call):
+        return
+    serial = room.next_serial()
+    room.calls[serial] = PendingCall(serial, deed.caller, call, room.now + max(0, call.after))
+    dispatch(room)
+
+
+def _is_echo(room: Room, member: Member, call: Call) -> bool:
+    """Whether another tab has just reported the same collision."""
+    if call.hit is None:
+        return False
+    recently = room.now - SAME_HIT_SECONDS
+    room.hits = {key: report for key, report in room.hits.items() if report[1] > recently}
+    key = (call.rule, call.hit)
+    if key in room.hits and room.hits[key][0] != member.id:
+        return True
+    room.hits[key] = (member.id, room.now)
+    return False
+
+
+def dispatch(room: Room) -> None:
+    """Send the referee what is due. Of calls that share a key, one runs at a time."""
+    referee = room.members.get(room.referee.player)
+    if not room.calls or not (referee and referee.link) or referee.link.behind:
+        return
+    running = [pending.call.once for pending in room.calls.values() if pending.running]
+    due = [p for p in room.calls.values() if not p.running and p.due <= room.now]
+    for pending in sorted(due, key=lambda pending: pending.due):
+        call = pending.call
+        if len(running) < _RUNNING_AT_ONCE and not (call.once and call.once in running):
+            running.append(call.once)
+            pending.running = True
+            referee.send(m.Run(pending.id, pending.sender, call.rule, call.arguments))
+
+
+def commit(room: Room, member: Member, commit: Commit) -> PendingCall | None:
+    """Settle a call. Returns it if its effects are to follow."""
+    if room.referee != m.Referee(member.id, commit.epoch):
+        if commit.epoch >= room.referee.epoch and not room.incarnation:
+            raise RefusalError("not_referee", "Only the referee may change the room's state.")
+        return None
+    pending = room.calls.get(commit.call)
+    if pending is None or not pending.running:
+        return None
+    refusal = commit.refusal
+    if len(commit.state or b"") > MAX_STATE_BYTES:
+        refusal = f"The room's state would pass its limit of {MAX_STATE_BYTES} bytes."
+        # Calls that the referee ran after this one built on its state.
+        renew(room, member.id)
+    _finish(room, pending)
+    if refusal is not None:
+        if caller := room.members.get(pending.sender):
+            caller.post(encode(m.Rejected(pending.call.rule, refusal)))
+        return None
+    if pending.call.once:
+        _count(room, pending.call.once)
+    if commit.state is not None:
+        room.state = commit.state
+        room.announce(m.Committed(commit.state))
+    return pending
+
+
+def _finish(room: Room, pending: PendingCall) -> None:
+    if not pending.period:
+        del room.calls[pending.id]
+        return
+    pending.running = False
+    pending.due += pending.period
+    # A change of referee is made up for; a long time with nobody in the room is not.
+    if pending.due < room.now - max(pending.period, 2 * room.limits.silent_seconds):
+        pending.due = room.now + pending.period
+
+
+def _count(room: Room, key: bytes) -> None:
+    room.counted[key] = None
+    if len(room.counted) > ONCE_KEYS_KEPT:
+        del room.counted[next(iter(room.counted))]
+    room.calls = {id: pending for id, pending in room.calls.items() if pending.call.once != key}

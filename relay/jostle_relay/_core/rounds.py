@@ -1,0 +1,62 @@
+"""Starting a room, or a new round in it, and telling a tab all of it."""
+
+from jostle._protocol import messages as m
+from jostle._protocol.actions import Reset
+from jostle._protocol.wire import encode
+
+from . import bodies, members, platforms, referee
+from .deed import Deed
+from .link import Link
+from .state import Member, Room
+
+
+def start(room: Room, epoch: int = 0) -> None:
+    bodies.lay_out(room, epoch)
+    platforms.lay_out(room)
+    referee.start_periodic(room)
+
+
+def reset(deed: Deed, reset: Reset) -> None:
+    room = deed.room
+    room.round += 1
+    room.state = room.state if reset.keep_state else None
+    for kept in (room.requests, room.rolls, room.counted, room.hits):
+        kept.clear()
+    # Above every epoch of the old round, so that its snapshots cannot write the new one.
+    room.top_epoch = max([room.top_epoch, *(body.epoch for body in room.bodies.values())]) + 1
+    start(room, room.top_epoch)
+    for member in [*room.members.values(), *room.departed.values()]:
+        member.last_avatar = None
+        member.acknowledge(member.mail_start + len(member.mail))
+        if member.link:
+            member.link.fall_behind()
+    for member in room.members.values():
+        bodies.add_avatar(room, member, room.top_epoch)
+    for body in room.bodies.values():
+        body.contenders.update(room.members)
+    members.reassign(room)
+
+
+def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
+    """The messages that bring a tab up to date, whatever it has missed."""
+    if room.referee.player == member.id:
+        referee.renew(room, member.id)
+    welcome = m.Welcome(
+        m.Identity(room.id, room.round, member.id),
+        room.incarnation,
+        link.resume,
+        room.now,
+        member.done,
+        member.mail_start,
+        member.spawned,
+        room.settings,
+        room.referee,
+        room.state,
+        tuple(other.presence() for other in room.members.values()),
+        tuple(body.appearance() for body in room.bodies.values()),
+        tuple(order for orders in room.orders.values() for order in orders),
+        tuple(room.rolls),
+    )
+    link.behind, link.resume = False, ""
+    referee.dispatch(room)
+    return [encode(welcome), *member.mail, *link.drain()]

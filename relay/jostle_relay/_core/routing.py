@@ -1,0 +1,81 @@
+"""Which rule handles which message from a member."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jostle._protocol import actions as a
+from jostle._protocol import messages as m
+from jostle._protocol.schema import MalformedError
+
+from . import bodies, dice, members, platforms, referee, rounds, snapshots, tokens
+from .deed import Deed
+from .link import RefusalError
+from .state import Member, Room
+
+_EFFECTS: dict[type, Callable[[Deed, Any], None]] = {
+    a.Spawn: bodies.spawn,
+    a.Despawn: bodies.despawn,
+    a.Place: bodies.place,
+    a.SetData: bodies.set_data,
+    a.Attach: bodies.attach,
+    a.Emit: bodies.emit,
+    a.Release: lambda deed, release: tokens.release(deed.room, deed.member, release),
+    a.Answer: lambda deed, answer: tokens.answer(deed.room, deed.member, answer),
+    a.Call: referee.call,
+    a.Reset: rounds.reset,
+    a.Order: platforms.order,
+    a.Roll: dice.roll,
+    a.Rename: members.rename,
+    a.SetProperties: members.set_properties,
+    a.Configure: members.configure,
+    a.Remove: members.remove,
+}
+_ANY_ROUND = (a.Rename, a.SetProperties, a.Configure, a.Remove)
+
+
+def handle(room: Room, member: Member, message: m.Upward) -> None:
+    match message:
+        case m.Snapshot():
+            snapshots.receive(room, member, message)
+        case m.Ping():
+            members.ping(room, member, message)
+        case m.Claim():
+            tokens.claim(room, member, message)
+        case m.Do():
+            _do(room, member, message)
+        case m.Leave():
+            members.leave(room, member)
+        case m.Hello():
+            raise MalformedError("a second hello")
+
+
+def _do(room: Room, member: Member, do: m.Do) -> None:
+    if do.serial <= member.done:
+        return
+    member.done = do.serial
+    action, tick = do.action, min(do.tick, room.tick)
+    if do.round != room.round and not isinstance(action, _ANY_ROUND):
+        return
+    if isinstance(action, a.Commit):
+        _commit(room, member, tick, action)
+    else:
+        _EFFECTS[type(action)](Deed(room, member, tick, member.id), action)
+
+
+def _commit(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
+    if pending := referee.commit(room, member, commit):
+        deed = Deed(room, member, tick, pending.sender, by_rule=True)
+        # A referee that removes itself must first finish what needs it to be a member.
+        for effect in sorted(commit.effects, key=lambda effect: isinstance(effect, a.Remove)):
+            try:
+                _EFFECTS[type(effect)](deed, effect)
+            except RefusalError as error:
+                member.send(error.refused)
+    referee.dispatch(room)
+
+
+def housekeep(room: Room) -> None:
+    members.watch(room)
+    if room.requests:
+        tokens.expire_requests(room)
+    referee.dispatch(room)
