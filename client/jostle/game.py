@@ -148,6 +148,10 @@ class Game:
         """`(room, name, stop)`: in every tab, when a platform comes to rest at a stop."""
         return self._hooks.listen("arrival", function)
 
+    def on_roll(self, function: _F) -> _F:
+        """`(room, roll)`: in every tab, when thrown dice come to rest."""
+        return self._hooks.listen("roll", function)
+
 
 def _is_size(size: Any) -> bool:
     is_pair = isinstance(size, tuple | list) and len(size) == 2

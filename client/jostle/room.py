@@ -10,6 +10,7 @@ from pymunk import Vec2d
 from ._client.deeds import terms
 from ._protocol import actions
 from ._protocol.level import Policy
+from .dice import Roll
 from .errors import UsageError
 from .platform import Platform
 from .player import Player
@@ -251,6 +252,15 @@ class Room:
         """Play a sound in this tab. To have everyone hear it, play it in an event."""
         if not self._world.replaying:
             self._client.sounds.append((sound, volume))
+
+    def roll(self, count: int) -> None:
+        """Have the relay draw one to ten six-sided dice. The result joins `rolls`."""
+        self._world.dice.roll(count)
+
+    @property
+    def rolls(self) -> Sequence[Roll]:
+        """This round's rolls, oldest first. A late joiner has the last 32."""
+        return tuple(self._world.dice.rolls)
 
     # People
 

@@ -169,6 +169,8 @@ class Client:
                 world.population.attached(message)
             case m.Ordered():
                 world.platforms.ordered(message)
+            case m.Rolled():
+                world.dice.rolled(message)
             case m.Event() if self.session.is_new_mail():
                 world.cues.at(message.sender, message.tick, partial(world.deeds.deliver, message))
             case m.Rejected() if self.session.is_new_mail():
@@ -220,6 +222,7 @@ class Client:
         self.rules.appointed(welcome.referee)
         if restarted:
             world.copies.playouts.clear()
+        world.dice.synchronise(welcome.rolls)
         world.platforms.synchronise(welcome.orders)
         world.population.synchronise(welcome, restarted)
         world.reading = world.space.read()

@@ -24,6 +24,7 @@ _PARAMETERS = {
     "rejected": "room, rule_name, message",
     "show": "room, name",
     "hide": "room, name",
+    "roll": "room, roll",
     "arrival": "room, name, stop",
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from jostle._dice.table import Table
 from jostle._physics import geometry, motion
 from jostle._physics.space import Space
 from jostle._protocol.level import Level, Listing, Terms
@@ -64,6 +65,7 @@ class World:
         self.hits = Hits(self)
         self.deeds = Deeds(self)
         self.dragging = Dragging(self)
+        self.dice = Table(self)
 
     @property
     def session(self) -> "Session":
@@ -176,6 +178,7 @@ class World:
         self.ownership.flush()
         self.sending.send()
         self.platforms.report_arrivals()
+        self.dice.step()
 
     def _run_game(self) -> None:
         me = self.roster.me
