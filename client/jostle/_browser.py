@@ -131,13 +131,13 @@ class Driver:
             case ["leave"]:
                 client.leave()
             case ["rename", name]:
-                self._ask(room.rename, name)
+                room.rename(name)
             case ["lock", locked]:
-                self._ask(room.lock, locked)
+                room.lock(locked)
             case ["list", listed]:
-                self._ask(room.list_publicly, listed)
+                room.list_publicly(listed)
             case ["remove", player]:
-                self._ask(room.remove_player, player)
+                room.remove_player(player)
             case other:
                 raise ValueError(f"the page sent an unknown action: {other!r}")
 
@@ -167,16 +167,9 @@ class Driver:
             "avatars": {p.id: p.avatar for p in room.players.values() if p.body is not None},
             "away": [p.id for p in room.players.values() if p.away],
             "referee": room.referee,
-            "state": room.state if self._game.state is not None else None,
+            "state": room.state if self._game.state else None,
         }
         return json.dumps(_plain(result))
-
-    def _ask(self, action: Callable[[Any], object], value: object) -> None:
-        """A control on the page may be out of date, which is no fault in the game."""
-        try:
-            action(value)
-        except (ValueError, LookupError, RuntimeError, PermissionError) as error:
-            self._news.setdefault("notices", []).append(str(error))
 
     @_guarded
     def _gather(self, now: float) -> None:
@@ -213,13 +206,17 @@ class Driver:
             "listed": room.listed,
             "players": [
                 {"id": p.id, "name": p.name, "color": p.color, "seat": p.seat, "away": p.away}
-                for p in room.players.values()
+                for p in (*room.players.values(), *room.spectators.values())
             ],
         }
 
     def _controls(self) -> dict[str, Any]:
         """What a touch screen must offer in place of a keyboard."""
-        return {"stick": True, "keys": ["Space"]}
+        input = self._client.input
+        keys = sorted(input.wanted_keys, key=lambda code: (code != "Space", code))
+        if not keys and input.hands.interest.every_key:
+            keys = ["Space"]
+        return {"stick": input.wants_stick, "keys": keys}
 
 
 def describe_error(error: BaseException, folder: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ ARENA = pymunk.BB(-10.5, -9, 10.5, 30)
 
 def block(space: pymunk.Space, left: float, bottom: float, right: float, top: float) -> None:
     shape = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(left, bottom, right, top), 0.1)
-    shape.friction, shape.elasticity = 1.0, 0.9
+    shape.friction, shape.elasticity, shape.color = 1.0, 0.9, "#2f3b5c"
     space.add(shape)
 
 
@@ -36,15 +36,16 @@ def level(room: Room, space: pymunk.Space) -> None:
         crate = pymunk.Body()
         crate.position = 3 + column * 1.1, FLOOR + 0.5 + row
         box = pymunk.Poly.create_box(crate, (0.88, 0.88), radius=0.06)
-        box.mass, box.friction, box.color = 1.0, 0.6, ("#e0ac69", "#cf9755")[number % 2]
+        box.mass, box.friction, box.color = 1.0, 0.6, ("#dba15a", "#c98a45")[number % 2]
         space.add(crate, box)
         room.share(f"crate{number}", crate)
 
-    for number, (x, y, radius) in enumerate([(-8, 1, 0.6), (-3.6, 3, 0.45), (-2.4, 4, 0.35)]):
+    balls = [(-8, -1, 0.6, "#f4f7ff"), (-3.6, 1.5, 0.45, "#ffd84d"), (-2.4, 2, 0.35, "#ff8fa3")]
+    for number, (x, y, radius, color) in enumerate(balls):
         ball = pymunk.Body()
         ball.position = x, y
         circle = pymunk.Circle(ball, radius)
-        circle.mass, circle.friction, circle.elasticity, circle.color = radius, 0.7, 0.8, "#dfe6f5"
+        circle.mass, circle.friction, circle.elasticity, circle.color = radius, 0.7, 0.8, color
         space.add(ball, circle)
         room.share(f"ball{number}", ball)
 
@@ -88,12 +89,19 @@ def walk(room: Room, me: Player, dt: float) -> None:
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
     # An upright phone is too narrow for the whole level.
-    if screen.size.y > screen.size.x and room.me.body is not None:
+    close_up = screen.size.y > screen.size.x and room.me.body is not None
+    if close_up:
         screen.follow(room.me.body, zoom=1.9, bounds=ARENA)
     else:
         screen.follow((0, 0))
+    screen.background("#3f83d4", "#d6eefb")
+    for x, radius, color in [(-6, 9, "#a9d6dc"), (7, 10, "#a9d6dc"), (0, 7.5, "#93cdc0")]:
+        screen.circle((x, -10), radius, color)
     screen.space()
-    hint = "Arrows or WASD to walk  ·  Space to jump  ·  Drag anything to throw it"
-    screen.text(hint, (0, FLOOR - 0.75), "#c9d3ea", size=0.32)
+    screen.rect((0, FLOOR - 0.12), (19.2, 0.24), "#62b866")
+    if not close_up:
+        hint = "Arrows or WASD to walk  ·  Space to jump  ·  Drag anything to throw it"
+        screen.text(hint, (0, FLOOR - 0.85), "#c9d3ea", size=0.32)
     if len(room.players) == 1:
-        screen.text("Open this link in a second tab,\nor send it to a friend", (0, 4.8), "#8f9cbd")
+        invitation = "Open this link in a second tab,\nor send it to a friend"
+        screen.text(invitation, (0, 5), size=0.9 if close_up else 0.5, fixed=True)

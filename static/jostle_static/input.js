@@ -3,7 +3,8 @@ import { $, element } from "./dom.js";
 
 const SCROLLING_KEYS = /^(Arrow|Space$|Page|Home$|End$)/;
 const STICK_DEAD_ZONE = 0.18;
-const MOST_TOUCH_KEYS = 4;
+const MOST_TOUCH_KEYS = 6;
+const KEY_LABELS = { Space: "", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 
 export function forwardInput(canvas, act) {
   const held = forwardKeys(act);
@@ -100,7 +101,8 @@ export function showControls({ stick, keys }, act) {
   for (const old of [...buttons.children]) if (!wanted.includes(old.dataset.code)) old.remove();
   for (const code of wanted) {
     if ([...buttons.children].some((old) => old.dataset.code === code)) continue;
-    const button = element("div", { role: "button", ariaLabel: code }, code === "Space" ? "" : code.replace(/^(Key|Digit)/, ""));
+    const label = KEY_LABELS[code] ?? code.replace(/^(Key|Digit)|(Left|Right)$/g, "");
+    const button = element("div", { role: "button", ariaLabel: code }, label);
     button.dataset.code = code;
     track(button, (_, down) => {
       if (button.classList.contains("held") === down) return;

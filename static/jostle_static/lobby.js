@@ -5,9 +5,9 @@ import { keepTicket, newRoomCode, relayUrl, roomLink } from "./session.js";
 export function setUpLobby(site, game, room, go) {
   const enter = (code) => go(roomLink(site, game, code));
 
-  function newRoom({ password = "", listed = false } = {}) {
+  function newRoom({ listed = false } = {}) {
     const code = newRoomCode();
-    keepTicket(game, code, { password, listed });
+    keepTicket(game, code, { listed });
     enter(code);
   }
 
@@ -52,10 +52,6 @@ export function setUpLobby(site, game, room, go) {
   $("code-form").onsubmit = (event) => {
     event.preventDefault();
     if ($("code").value.trim()) enter($("code").value.trim());
-  };
-  $("create-form").onsubmit = (event) => {
-    event.preventDefault();
-    newRoom({ password: $("new-password").value });
   };
   return { newRoom };
 }

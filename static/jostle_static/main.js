@@ -140,7 +140,7 @@ class Table {
     if (status === "playing" && this.ticket.listed) this.act("list", true);
     if (status === "playing") this.ticket.listed = false;
     if (status === "playing" && document.hidden) becomeReady(); // No frame comes until it is shown.
-    if (status === "refused") this.#onRefusal(refusal);
+    if (status === "refused" && refusal.code !== "left") this.#onRefusal(refusal);
   }
 
   #onRefusal({ code, message }) {

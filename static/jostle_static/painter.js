@@ -2,6 +2,7 @@
 import { FONT, Scenery } from "./scenery.js";
 
 const DEFAULT_BACKGROUND = ["#161d31", "#27324f"];
+const UNSEEN_PIXELS = 0.02;
 const TAU = 2 * Math.PI;
 const decoder = new TextDecoder();
 
@@ -12,6 +13,8 @@ export class Painter {
   #images = new Map();
   #colors = new Map();
   #frame = null;
+  #text = "";
+  #ratio = 1;
   #assetUrl;
   #complain;
   width = 1; // In CSS pixels.
@@ -28,20 +31,30 @@ export class Painter {
       this.height = Math.max(1, contentRect.height);
       this.#paint();
     }).observe(canvas);
+    canvas.addEventListener("contextrestored", () => this.#paint());
   }
 
   reset() {
     this.#scenery = new Scenery();
+    this.#text = "";
   }
 
+  // A picture that has not changed is not painted again, so a resting room spares the battery.
   show(bytes) {
     const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-    this.#frame = JSON.parse(decoder.decode(bytes.subarray(4, 4 + length)));
+    const text = decoder.decode(bytes.subarray(4, 4 + length));
+    const changed = text !== this.#text;
+    if (changed) {
+      this.#text = text;
+      this.#frame = JSON.parse(text);
+      this.#scenery.update(this.#frame, (color) => this.#checked(color));
+      this.#canvas.classList.toggle("hand", this.#frame.hand);
+    }
     const start = Math.ceil((4 + length) / 8) * 8;
-    const poses = new Float64Array(bytes.buffer, bytes.byteOffset + start, (bytes.byteLength - start) / 8);
-    this.#scenery.update(this.#frame, poses, (color) => this.#checked(color));
-    this.#canvas.classList.toggle("hand", this.#frame.hand);
-    this.#paint();
+    const values = new Float64Array(bytes.buffer, bytes.byteOffset + start, (bytes.byteLength - start) / 8);
+    const { scale } = this.#view(false, this.width, this.height);
+    const moved = this.#scenery.move(values[0], values.subarray(1), UNSEEN_PIXELS / scale);
+    if (changed || moved || this.#ratio !== devicePixelRatio) this.#paint();
   }
 
   // Where a point of the world is in the window, as `clientX` and `clientY` count.
@@ -63,6 +76,7 @@ export class Painter {
   #paint() {
     const canvas = this.#canvas;
     const context = this.#context;
+    this.#ratio = devicePixelRatio;
     const width = Math.round(this.width * devicePixelRatio);
     const height = Math.round(this.height * devicePixelRatio);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -109,6 +123,7 @@ export class Painter {
     if (!this.#images.has(file)) {
       const image = new Image();
       image.onerror = () => this.#complain(`The picture "${file}" could not be loaded. Is it beside the game's file?`);
+      image.onload = () => this.#paint();
       image.src = this.#assetUrl(file);
       this.#images.set(file, image);
     }

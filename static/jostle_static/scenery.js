@@ -11,6 +11,7 @@ const EDGE = "#0b102040";
 const JOINT = "#c9d3ea";
 const NOBODY = "#8a8f9c";
 const DETAIL_PIXELS = 9; // Shapes with a smaller radius on screen get no edge: it is half the cost.
+const UNSEEN_RADIANS = 1e-4;
 const AT_ORIGIN = { x: 0, y: 0, angle: 0, vx: 0, vy: 0 };
 
 export class Scenery {
@@ -24,7 +25,7 @@ export class Scenery {
   #owners = null;
   #gazes = new Map();
 
-  update(frame, values, checked) {
+  update(frame, checked) {
     for (const key of frame.gone ?? []) this.#shapes.delete(key);
     for (const shape of frame.shapes ?? []) {
       if (shape.points) this.#shapes.set(shape.key, prepare(shape, checked));
@@ -38,18 +39,35 @@ export class Scenery {
       this.#poses = new Map(frame.ids.map((id, row) => [id, this.#rows[row]]));
     }
     if (frame.gone || frame.shapes || frame.players) this.#arrange();
+  }
 
-    const { alpha } = frame;
+  // Returns whether anything is further than `unseen` from where it was last moved to.
+  move(alpha, values, unseen) {
     const half = values.length / 2;
     const mix = (at) => values[at] + (values[half + at] - values[at]) * alpha;
+    let moved = false;
     this.#rows.forEach((pose, row) => {
       const at = row * STRIDE;
-      pose.angle = mix(at);
-      pose.x = mix(at + 1);
-      pose.y = mix(at + 2);
+      const [angle, x, y] = [mix(at), mix(at + 1), mix(at + 2)];
       pose.vx = mix(at + 3);
       pose.vy = mix(at + 4);
+      if (Math.abs(x - pose.x) + Math.abs(y - pose.y) < unseen && Math.abs(angle - pose.angle) < UNSEEN_RADIANS) return;
+      pose.angle = angle;
+      pose.x = x;
+      pose.y = y;
+      moved = true;
     });
+    for (const { body, box } of this.#avatars) {
+      const { vx, vy } = this.#poses.get(body) ?? AT_ORIGIN;
+      const pace = Math.max(Math.hypot(vx, vy), Math.min(box.width, box.height) * 3);
+      const gaze = this.#gazes.get(body);
+      const [dx, dy] = [vx / pace - gaze.x, vy / pace - gaze.y];
+      if (!(Math.hypot(dx, dy) > 0.03)) continue;
+      gaze.x += dx * 0.2;
+      gaze.y += dy * 0.2;
+      moved = true;
+    }
+    return moved;
   }
 
   #arrange() {
@@ -80,12 +98,13 @@ export class Scenery {
       if (player?.away) context.globalAlpha = 1;
     }
     for (const joint of this.#joints) this.#paintJoint(context, view, joint);
+    const labels = [];
     for (const avatar of this.#avatars) {
       const pose = this.#poses.get(avatar.body);
       if (!pose) continue;
       context.globalAlpha = avatar.away ? 0.5 : 1;
       if (faces) paintFace(context, view, avatar, pose, this.#gazes.get(avatar.body));
-      if (names) paintName(context, view, avatar, pose);
+      if (names) paintName(context, view, avatar, pose, labels);
     }
     context.globalAlpha = 1;
   }
@@ -214,9 +233,6 @@ function coil(context, [x, y], [toX, toY], width) {
 function paintFace(context, view, { box, away }, pose, gaze) {
   const size = Math.min(box.width, box.height);
   const [x, y] = toWorld(pose, box.x, box.y + (box.height - size) * 0.4);
-  const pace = Math.max(Math.hypot(pose.vx, pose.vy), size * 3);
-  gaze.x += ((pose.vx / pace || 0) - gaze.x) * 0.2;
-  gaze.y += ((pose.vy / pace || 0) - gaze.y) * 0.2;
   const scale = size * view.scale;
   context.setTransform(scale, 0, 0, -scale, view.x + x * view.scale, view.y - y * view.scale);
   context.translate(gaze.x * 0.08, gaze.y * 0.04);
@@ -243,23 +259,30 @@ function paintFace(context, view, { box, away }, pose, gaze) {
   context.stroke();
 }
 
-function paintName(context, view, { box, name, me, away, color }, pose) {
+// `labels` holds the names painted so far. One that would cover another moves up a line.
+function paintName(context, view, { box, name, me, away }, pose, labels) {
   const [x, y] = toWorld(pose, box.x, box.y);
-  const tall = Math.abs(Math.cos(pose.angle)) ** 2;
+  const tall = Math.cos(pose.angle) ** 2;
   const top = y + (box.height * tall + box.width * (1 - tall)) / 2;
   const { ratio } = view;
-  context.setTransform(ratio, 0, 0, ratio, view.x + x * view.scale, view.y - top * view.scale);
-  Object.assign(context, { font: `600 13px ${FONT}`, textAlign: "center", textBaseline: "bottom" });
-  const label = away ? `${name} (away)` : name;
-  const lift = me ? -14 : -7;
-  context.strokeStyle = "#0b1020b0";
-  context.lineWidth = 3;
-  context.strokeText(label, 0, lift, 180);
-  context.fillStyle = "#f2f5fb";
-  context.fillText(label, 0, lift, 180);
-  if (!me) return;
-  context.fillStyle = color;
+  const [left, head] = [(view.x + x * view.scale) / ratio, (view.y - top * view.scale) / ratio];
+  context.setTransform(ratio, 0, 0, ratio, 0, 0);
+  Object.assign(context, { font: `600 12px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+  const text = away ? `${name} (away)` : name;
+  const label = { x: left, y: head - 17, width: Math.min(context.measureText(text).width, 160) + 14 };
+  const covers = (other) => Math.abs(other.x - label.x) < (other.width + label.width) / 2 && Math.abs(other.y - label.y) < 19;
+  for (let tries = 0; tries < 3 && labels.some(covers); tries++) label.y -= 20;
+  labels.push(label);
+
   context.beginPath();
-  for (const corner of [[-5, -12], [5, -12], [0, -6]]) context.lineTo(...corner);
+  context.roundRect(label.x - label.width / 2, label.y - 9, label.width, 18, 9);
+  if (me) {
+    context.moveTo(left + 5, label.y + 8);
+    context.lineTo(left, label.y + 14);
+    context.lineTo(left - 5, label.y + 8);
+  }
+  context.fillStyle = me ? "#ffffff" : "#141a2bb0";
   context.fill();
+  context.fillStyle = me ? "#141a2b" : "#f2f5fb";
+  context.fillText(text, label.x, label.y + 0.5, 160);
 }

@@ -1,7 +1,8 @@
 """Runs the game's drawing once a frame and packs the result for the painter.
 
 A packed frame is a little-endian uint32 length, that many bytes of JSON, padding to a multiple
-of eight, and then float64 poses: six values a body before the latest step, and six after it.
+of eight, and then float64s: how far to blend between the two lists that follow, six values a body
+before the latest step, and six after it.
 """
 
 from __future__ import annotations
@@ -56,7 +57,6 @@ class Stage:
             self.point(self._pixel, self._down)
         hovered = self.buttons.hovered
         header.update(
-            alpha=frame.alpha,
             size=tuple(camera.size),
             camera=(*camera.center, camera.zoom),
             background=self.background,
@@ -65,7 +65,8 @@ class Stage:
         )
         text = json.dumps(header, separators=(",", ":")).encode()
         padding = bytes(-(4 + len(text)) % 8)
-        return b"".join((struct.pack("<I", len(text)), text, padding, frame.before, frame.after))
+        length, alpha = struct.pack("<I", len(text)), struct.pack("<d", frame.alpha)
+        return b"".join((length, text, padding, alpha, frame.before, frame.after))
 
     def point(self, pixel: tuple[float, float], down: bool) -> None:
         swallowed = self.buttons.point(pixel, down, self._down)
