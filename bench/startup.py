@@ -94,7 +94,9 @@ def _visit(playwright: Playwright, profile: Path, url: str) -> tuple[float, dict
         page.wait_for_function("() => window.jostle")
         seconds = page.evaluate("jostle.ready.then(() => performance.now() / 1000)")
         page.wait_for_timeout(2000)  # a short stay, in which caches are written
-        entries = [entry for place in (page, *page.workers) for entry in place.evaluate(TRANSFERS)]
+        entries = page.evaluate(TRANSFERS)
+        for worker in page.workers:
+            entries += worker.evaluate(TRANSFERS)
         return seconds, dict(entries)
     finally:
         browser.close()
