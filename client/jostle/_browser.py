@@ -16,7 +16,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from jostle._client.client import Client
 from jostle._drawing.stage import Stage
 from jostle._drawing.values import asset
-from jostle._loading import load_game
+from jostle._loading import GameLoadError, load_game
 
 ROSTER_INTERVAL_SECONDS = 0.1
 
@@ -221,6 +221,8 @@ class Driver:
 
 def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
     """A summary, the author's own file and line, and a traceback that starts in their code."""
+    if isinstance(error, GameLoadError):
+        return {"summary": str(error), "where": "", "traceback": ""}
 
     def authors(filename: str | None) -> bool:
         return filename is not None and Path(filename).is_relative_to(folder)
@@ -233,7 +235,7 @@ def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
             places.append((cause.filename, cause.lineno))
     own = [(filename, line) for filename, line in places if authors(filename)]
     if own:
-        del report.stack[:first]
+        del report.stack[:first]  # all of it, for a syntax error in the main file
     return {
         "summary": f"{type(error).__name__}: {getattr(error, 'msg', None) or error}",
         "where": f"{Path(own[-1][0]).relative_to(folder)}, line {own[-1][1]}" if own else "",

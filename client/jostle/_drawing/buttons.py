@@ -28,20 +28,17 @@ class Buttons:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._drawn: list[Button] = []
+        self._drawn_before: list[Button] = []
         self._clicks: list[Button] = []
         self.hovered: Button | None = None
         self.held: Button | None = None
 
     def begin_frame(self) -> None:
-        self._drawn = []
+        self._drawn_before, self._drawn = self._drawn, []
 
     def end_frame(self) -> None:
         # A click on a button that has gone must not fire when the button comes back.
-        self._clicks = [
-            click
-            for click in self._clicks
-            if any(button.enabled and button.matches(click) for button in self._drawn)
-        ]
+        self._clicks = [click for click in self._clicks if click in self._drawn]
 
     def add(
         self,
@@ -57,12 +54,16 @@ class Buttons:
         self._drawn.append(button)
         if not enabled:
             return False, "disabled"
-        clicked = bool(self._clicks) and button.matches(self._clicks[0])
+        clicked = bool(self._clicks) and self._is(button, self._clicks[0])
         if clicked:
             del self._clicks[0]
         if not button.matches(self.hovered):
             return clicked, "idle"
         return clicked, "held" if button.matches(self.held) else "hovered"
+
+    def _is(self, button: Button, click: Button) -> bool:
+        # Of two buttons in one place, the one underneath must not take the other's click.
+        return button == click or (button.matches(click) and button not in self._drawn_before)
 
     def point(self, pixel: Pixel, down: bool, was_down: bool) -> bool:
         """Returns True while the pointer belongs to a button and the game must not see it."""

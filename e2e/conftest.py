@@ -1,0 +1,68 @@
+import os
+import socket
+import threading
+from contextlib import suppress
+
+import pytest
+
+os.environ.setdefault("JOSTLE_RUNTIME_SOURCE", "registries")
+
+
+class Cable:
+    """A TCP proxy on loopback between a tab and the relay, which a test can cut and mend."""
+
+    def __init__(self, relay_port):
+        self._relay_port = relay_port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets = []
+        self._whole = True
+        self._lock = threading.Lock()
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self):
+        with self._lock:
+            self._whole = False
+            while self._sockets:
+                _hang_up(self._sockets.pop())
+
+    def mend(self):
+        self._whole = True
+
+    def close(self):
+        self.cut()
+        _hang_up(self._listener)
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                tab, _ = self._listener.accept()
+                with self._lock:
+                    if not self._whole:
+                        _hang_up(tab)
+                        continue
+                    relay = socket.create_connection(("127.0.0.1", self._relay_port))
+                    self._sockets += [tab, relay]
+                for ends in [(tab, relay), (relay, tab)]:
+                    ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=_pump, args=ends, daemon=True).start()
+
+
+def _pump(source, sink):
+    with suppress(OSError):
+        while data := source.recv(65536):
+            sink.sendall(data)
+        sink.shutdown(socket.SHUT_WR)
+
+
+def _hang_up(end):
+    with suppress(OSError):
+        end.shutdown(socket.SHUT_RDWR)
+    end.close()
+
+
+@pytest.fixture
+def cable(relay):
+    cable = Cable(relay.port)
+    yield cable
+    cable.close()
