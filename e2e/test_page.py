@@ -1,9 +1,15 @@
 import re
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import Error, expect
+from websockets.sync.server import serve
+
+from jostle._protocol.messages import Refused
+from jostle._protocol.wire import bundle, encode, read_upward
 
 pytestmark = pytest.mark.jostle("games/easel/game.py")
 
@@ -144,6 +150,19 @@ def test_a_room_is_listed_filled_watched_locked_and_cleared(tabs):
     expect(late.page.locator("#problem-title")).to_have_text("This room is locked")
 
 
+@contextmanager
+def doorman(hellos):
+    """A stand-in relay that turns down every password."""
+
+    def refuse(socket):
+        hellos.extend(read_upward(socket.recv()))
+        socket.send(bundle([encode(Refused("password", "Say the word.", True))]))
+
+    with serve(refuse, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
 class TestFailures:
     @pytest.fixture
     def jostle_game(self, tmp_path):
@@ -166,6 +185,8 @@ class TestFailures:
         expect(page.locator("#problem-details")).to_contain_text("pyodide.asm.wasm")
         page.context.unroute_all()
 
+        page.goto(f"{relay.url}?room=..")
+        expect(title).to_have_text("That is not a room")
         page.goto(f"{relay.url}?game=nothing")
         expect(title).to_have_text("No such game")
 
@@ -178,3 +199,21 @@ class TestFailures:
         relay.start()
         expect(page.locator("#banner")).to_be_hidden()
         tab.wait_for(lambda world: world.players == [world.me])
+
+        # Stands in for a game that never returns from a hook.
+        page.workers[0].evaluate("setTimeout(() => pyodide.runPython('while True: pass'), 100)")
+        expect(page.locator("#banner")).to_contain_text("not responding")
+
+    def test_a_password_is_asked_for_and_sent(self, tabs, relay):
+        tab = tabs.open(wait=False, game="nothing")
+        site = tab.page.request.get(f"{relay.url}site.json").json()
+        hellos = []
+        with doorman(hellos) as address:
+            site["relay"] = address
+            tab.page.route("**/site.json", lambda route: route.fulfill(json=site))
+            tab.page.goto(relay.url)
+            expect(tab.page.locator("#problem-message")).to_have_text("Say the word.")
+            tab.page.get_by_label("Password").fill("sésame")
+            tab.page.keyboard.press("Enter")
+            expect(tab.page.locator("#problem-message")).to_contain_text("not the password")
+        assert [hello.password for hello in hellos] == ["", "sésame"]

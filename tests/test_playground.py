@@ -59,7 +59,7 @@ def test_a_thrown_crate_flies_on_for_everyone(sim):
     sim.run(1)
     start = bob.room.pose("crate9")[0]
     for step in range(15):
-        bob.point(start + (-0.15 * step, 0.15 * step), down=True)
+        bob.point((start.x - 0.15 * step, start.y + 0.15 * step), down=True)
         sim.step()
     let_go = bob.room.pose("crate9")[0]
     bob.point(let_go, down=False)

@@ -2,7 +2,8 @@
 import { $, element } from "./dom.js";
 import { keepTicket, newRoomCode, relayUrl, roomLink } from "./session.js";
 
-export function setUpLobby(site, game, room, go) {
+export function setUpLobby(site, game, room) {
+  const go = (url) => location.assign(url);
   const enter = (code) => go(roomLink(site, game, code));
 
   function newRoom({ listed = false } = {}) {
@@ -51,7 +52,12 @@ export function setUpLobby(site, game, room, go) {
     }, sayUnreachable);
   $("code-form").onsubmit = (event) => {
     event.preventDefault();
-    if ($("code").value.trim()) enter($("code").value.trim());
+    // People paste whole links here too.
+    const typed = $("code").value.trim();
+    const query = new URLSearchParams(typed.split("?")[1]);
+    const named = site.games.find(({ name }) => name === (query.get("game") ?? site.default));
+    if (query.has("room")) go(roomLink(site, named ?? game, query.get("room")));
+    else if (typed) enter(typed);
   };
   return { newRoom };
 }

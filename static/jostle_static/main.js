@@ -9,6 +9,7 @@ import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, takeTic
 import { Sounds } from "./sound.js";
 
 const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
+const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const REFUSAL_TITLES = {
   version: "This page is out of date",
   game_changed: "This room has another version of the game",
@@ -47,7 +48,7 @@ class Table {
   #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
   #status = "loading";
   #painted = false;
-  #awaitingFrame = false;
+  #framesWaited = 0;
   #inspections = [];
   #complaints = new Set();
   #frames = { count: 0, seconds: 0, since: performance.now() };
@@ -62,7 +63,7 @@ class Table {
     const assetUrl = (file) => new URL(game.assets + file.split("/").map(encodeURIComponent).join("/"), base);
     this.painter = new Painter($("canvas"), assetUrl, this.#complain);
     this.sounds = new Sounds(assetUrl, this.#complain);
-    this.lobby = setUpLobby(site, game, room, (url) => location.assign(url));
+    this.lobby = setUpLobby(site, game, room);
     setUpPanels({ link: this.link, act: this.act, sounds: this.sounds, onRename: this.#rename });
     forwardInput($("canvas"), this.act);
     $("take-seat").onclick = () => this.#changeRole(false);
@@ -125,10 +126,15 @@ class Table {
   // Only one frame is asked for at a time, so a slow game drops frames and builds no backlog.
   #everyFrame = () => {
     requestAnimationFrame(this.#everyFrame);
-    if (this.#awaitingFrame || !["playing", "reconnecting"].includes(this.#status)) return;
-    this.#awaitingFrame = true;
-    this.#tell("frame", { width: this.painter.width, height: this.painter.height });
+    if (!["playing", "reconnecting"].includes(this.#status)) return;
+    if (this.#framesWaited++ === 0) this.#tell("frame", { width: this.painter.width, height: this.painter.height });
+    if (this.#framesWaited === STUCK_FRAMES) this.#updateBanner();
   };
+
+  #updateBanner() {
+    if (this.#framesWaited >= STUCK_FRAMES) showBanner("The game is not responding. Its code may be stuck in a loop.");
+    else showBanner(this.#status === "reconnecting" ? "Lost the connection to the relay. Reconnecting…" : "");
+  }
 
   #setStatus(status) {
     document.body.dataset.status = this.#status = status;
@@ -136,7 +142,7 @@ class Table {
 
   #onLink({ status, refusal }) {
     this.#setStatus(status);
-    showBanner(status === "reconnecting" ? "Lost the connection to the relay. Reconnecting…" : "");
+    this.#updateBanner();
     if (status === "playing" && this.ticket.listed) this.act("list", true);
     if (status === "playing") this.ticket.listed = false;
     if (status === "playing" && document.hidden) becomeReady(); // No frame comes until it is shown.
@@ -191,7 +197,9 @@ class Table {
     },
 
     frame: ({ bytes, seconds }) => {
-      this.#awaitingFrame = false;
+      const wasStuck = this.#framesWaited >= STUCK_FRAMES;
+      this.#framesWaited = 0;
+      if (wasStuck) this.#updateBanner();
       if (!bytes) return;
       const began = performance.now();
       this.painter.show(bytes);
@@ -239,7 +247,13 @@ async function start() {
   const room = url.searchParams.get("room").trim();
   document.title = $("title").textContent = $("loading-title").textContent = game.title;
   $("loading-about").textContent = game.about ?? "";
-  $("room-code").textContent = room;
+  $("room-code").textContent = $("players-room").textContent = room;
+  // A browser drops these from a path, so the relay would never get to refuse them.
+  if (room === "." || room === "..") {
+    const actions = { "New room": () => location.assign(roomLink(site, game, newRoomCode())) };
+    fail({ title: REFUSAL_TITLES.bad_room, message: `"${room}" is not a usable room name.`, actions });
+    return;
+  }
   table = new Table(site, game, room, url.searchParams);
 }
 

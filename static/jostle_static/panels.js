@@ -99,8 +99,10 @@ export function showRoster({ me, creator, locked, listed, players }, act) {
   $("player-list").replaceChildren(...rows);
   if (mine && document.activeElement !== $("name")) $("name").value = mine.name;
   $("creator-controls").hidden = me !== creator;
-  $("locked").checked = locked;
-  $("listed").checked = listed;
+  // News of something else must not undo a tick that the relay has yet to confirm.
+  for (const [id, on] of Object.entries({ locked, listed })) {
+    if ($(id).defaultChecked !== on) $(id).checked = $(id).defaultChecked = on;
+  }
   $("room-note").textContent = [locked && "locked", listed && "public"].filter(Boolean).join(", ");
   $("watching").hidden = mine?.seat !== null;
 }

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import pymunk
 
+from jostle import dice
 from jostle._drawing.buttons import Buttons
 from jostle._drawing.camera import Camera
 from jostle._drawing.scenery import Scenery
@@ -90,9 +91,22 @@ class Stage:
         draw = self.client.game._hooks.draw
         if draw is None:
             self._screen.space()
+            self._draw_last_roll()
         else:
             draw(self.client.room, self._screen)
         self.buttons.end_frame()
+
+    def _draw_last_roll(self) -> None:
+        """In the middle, or in the top right corner if the space has something to show."""
+        room, size = self.client.room, self._screen.size
+        if not room.rolls:
+            return
+        if room.space.shapes:
+            width = 0.5 * min(size)
+            corner = size.x / 2 - 0.53 * width, size.y / 2 - 0.4 * width
+            dice.draw(self._screen, room.rolls[-1], corner, width, fixed=True)
+        else:
+            dice.draw(self._screen, room.rolls[-1], fixed=True)
 
     def _add_changed(self, header: dict[str, Any], key: str, value: Any) -> None:
         if key not in self._sent or (value is not self._sent[key] and value != self._sent[key]):
