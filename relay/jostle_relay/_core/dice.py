@@ -16,10 +16,13 @@ def draw(random: Random, count: int) -> tuple[tuple[int, ...], int]:
 
 
 def roll(deed: Deed, roll: Roll) -> None:
+    """A rule's roll is drawn after its commit is accepted, so no referee can see it and retry."""
     room = deed.room
     if not 1 <= roll.count <= MAX_DICE:
         raise RefusalError("bad_count", f"Roll 1 to {MAX_DICE} dice, not {roll.count}.")
-    number = room.rolls[-1].number + 1 if room.rolls else 0
-    rolled = m.Rolled(number, deed.caller, notice(room), *draw(room.random, roll.count))
+    if deed.member.seat is None and not deed.by_rule:
+        raise RefusalError("spectator", "Spectators cannot roll dice.")
+    values, seed = draw(room.random, roll.count)
+    rolled = m.Rolled(room.next_serial(), deed.caller, notice(room), values, seed, deed.by_rule)
     room.rolls.append(rolled)
     room.announce(rolled)
