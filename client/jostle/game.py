@@ -1,6 +1,6 @@
 """A game: its settings, and the functions that Jostle calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from math import inf
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ class Game:
     `size` is the width and height in view, centred on the origin with y up, in any unit.
     `state` is a dataclass whose fields all have defaults; it becomes `room.state`.
     `visibility` is the rule set for bodies that have none of their own.
+    `packages` names installed pure-Python packages to serve with the game. Write the list out.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Game:
         *,
         seats: int = 64,
         spectators: int = 16,
+        packages: Sequence[str] = (),
     ) -> None:
         if not _is_size(size):
             raise UsageError(f"size must be a positive (width, height), not {size!r}.")
@@ -43,6 +45,7 @@ class Game:
         self.visibility = visibility
         self.seats = seats
         self.spectators = spectators
+        self.packages = (packages,) if isinstance(packages, str) else tuple(packages)
         self._hooks = Hooks()
 
     def setup(self, function: _F) -> _F:

@@ -35,6 +35,7 @@ class Client:
         resume: str = "",
         password: str = "",
         spectate: bool = False,
+        neutral: bool = False,
     ) -> None:
         self.game = game
         self.notices: deque[str] = deque(maxlen=_KEPT_FOR_THE_DRIVER)
@@ -52,7 +53,14 @@ class Client:
         self.world = World(self)
         level = self.world.set_up()
         hello = m.Hello(
-            m.VERSION, fingerprint, level, name[:200], resume, spectate=spectate, password=password
+            m.VERSION,
+            fingerprint,
+            level,
+            name[:200],
+            resume,
+            spectate=spectate or neutral,
+            password=password,
+            neutral=neutral,
         )
         self.session = Session(hello, self.clock)
 
@@ -118,12 +126,12 @@ class Client:
             self.session.beat(now)
             return STEP
         due = floor(self.clock.steps_due(now))
-        steps = 1 if due > _MAX_CATCH_UP_STEPS or due < -1 else due
+        steps = 1 if abs(due) > _MAX_CATCH_UP_STEPS else due
         for owed in reversed(range(steps)):
             self.step(now, owed)
         return max(0, min(1, 1 - self.clock.steps_due(now))) * STEP
 
-    def step(self, now: float, owed: int = 0) -> None:
+    def step(self, now: float, owed: int | None = None) -> None:
         if self._running:
             self.clock.step(now, owed)
             self.input.latch()

@@ -1,6 +1,7 @@
 """A tab's estimate of room time, and its count of steps."""
 
 from collections import deque
+from math import floor
 from statistics import median
 
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
@@ -8,7 +9,7 @@ from jostle._protocol.records import STEP, STEPS_PER_SECOND
 _SAMPLES = 32
 _SLEW = 0.02
 _JUMP_SECONDS = 0.25
-_TICK_TOLERANCE = 0.9
+_TICK_TOLERANCE = 0.75
 
 
 class Clock:
@@ -24,12 +25,13 @@ class Clock:
         self._samples: deque[tuple[float, float]] = deque(maxlen=_SAMPLES)
         self._offset = 0.0
         self._target = 0.0
+        self._fresh = True
 
     def start(self, sent: float, room_time: float, now: float) -> None:
         self._samples.clear()
         self.observe(sent, room_time, now)
         self._offset = self._target
-        self.tick = round(self.room_time(now) * STEPS_PER_SECOND)
+        self.tick, self._fresh = floor(self.room_time(now) * STEPS_PER_SECOND), True
         self.time = self.tick * STEP
 
     def observe(self, sent: float, room_time: float, now: float) -> None:
@@ -51,16 +53,20 @@ class Clock:
     def steps_due(self, now: float) -> float:
         return self.room_time(now) * STEPS_PER_SECOND - self.tick
 
-    def step(self, now: float, owed: int = 0) -> None:
-        """Count a step. `owed` more will follow at once."""
+    def step(self, now: float, owed: int | None) -> None:
+        """Count a step, with `owed` more to follow at once, or None if the driver sets the pace."""
+        error = self.steps_due(now) - 1
         self._offset += _clamp(self._target - self._offset, _SLEW * STEP)
-        error = self.steps_due(now) - owed - 1
-        jump = round(error) if not -_TICK_TOLERANCE < error < 1 + 1e-6 else 0
+        if owed is not None:
+            jump = round(error - owed) if abs(error - owed) > 1.5 else 0
+        else:
+            jump = round(error) if abs(error) > _TICK_TOLERANCE or self._fresh else 0
         self.tick += 1 + jump
         self.skipped = abs(jump) > 1
         self.time += STEP
         behind = self.tick * STEP - self.time
-        self.time += behind if self.skipped else _clamp(behind, _SLEW * STEP)
+        self.time += behind if self.skipped or self._fresh else _clamp(behind, _SLEW * STEP)
+        self._fresh = False
 
 
 def _clamp(value: float, limit: float) -> float:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # When snapshots stop, local physics is the best guess for this long. Then the copy holds still.
 _COAST_TICKS = 15
 _HAND_OVER_TICKS = 40
+_MAX_SLACK_QUANTA = 8
 
 
 class Copies:
@@ -70,7 +71,10 @@ class Copies:
     def _sample(
         self, entity: Entity, record: Record, delta: bytes, tick: int, playout: Playout
     ) -> Sample:
-        entity.track.base, entity.track.flags = MOTION.unpack(record.motion), record.flags
+        track = entity.track
+        track.base, track.newest, track.flags = MOTION.unpack(record.motion), record, record.flags
+        if record.controls:
+            track.pressed += record.controls.pressed
         if record.riding and not delta:
             platform = self.world.registry.by_number.get(record.riding[0])
             if platform and platform.is_platform:
@@ -85,7 +89,6 @@ class Copies:
         if appear.record:
             playout = self.playout(appear.owner)
             track.last = self._sample(entity, appear.record, appear.delta, appear.tick, playout)
-            track.record = appear.record
         self.follow(entity)
 
     def follow(self, entity: Entity) -> None:
@@ -125,7 +128,6 @@ class Copies:
             self._broken.add(entity)
         track.last, track.frozen = sample, None
         if sample.record:
-            track.record = sample.record
             entity.take_traits(sample.record.traits)
             if sample.flags & TELEPORTED:
                 self.world.jump(entity, in_world(sample))
@@ -197,7 +199,7 @@ class Copies:
                 self._lay_down(entity, motion.still(track.frozen))
 
     def _lay_down(self, entity: Entity, rest: Motion) -> None:
-        entity.track.rest = rest
+        entity.track.rest, entity.track.slack = rest, self.world.quantum
         del self.moving[entity]
         if entity.motion() != rest:
             entity.put(rest)
@@ -215,7 +217,11 @@ class Copies:
                 angle, x, y, vx, vy, spin = motions[index * 6 : index * 6 + 6]
                 strayed = abs(x - rest[1]) + abs(y - rest[2]) + abs(angle - rest[0]) * entity.reach
                 speed = abs(vx) + abs(vy) + abs(spin) * entity.reach
-                if (strayed > slack or speed > fast) and entity not in world.leading.led:
+                if speed > fast:
+                    entity.put(rest)
+                elif strayed > entity.track.slack:
+                    # Contacts here may settle a hair from the owner's, and it would never sleep.
+                    entity.track.slack = min(entity.track.slack + slack, _MAX_SLACK_QUANTA * slack)
                     entity.put(rest)
 
     def keep_out_of_walls(self) -> None:

@@ -48,26 +48,31 @@ class Track:
         "flags",
         "frozen",
         "last",
+        "newest",
         "offset",
-        "record",
+        "pressed",
         "rest",
         "samples",
+        "slack",
     )
 
     def __init__(self) -> None:
         self.samples: deque[Sample] = deque(maxlen=_SAMPLES_KEPT)
         self.last: Sample | None = None
         self.before: Sample | None = None
-        self.record: Record | None = None
-        """The last record that the playout has reached."""
         self.base: Motion | None = None
+        self.newest: Record | None = None
         self.flags = 0
-        """The newest record's flags, reached or not."""
+        """The newest record's flags, while its sender is the owner."""
+        self.pressed: tuple[str, ...] = ()
+        """For an avatar: the keys that have gone down in the records since the last step."""
         self.offset: Offset | None = None
         """How far the copy is from the owner's word, while it eases back."""
         self.coasted = 0
         """For how many steps it has run without the owner's word."""
         self.rest: Motion | None = None
+        self.slack = 0.0
+        """How far it may stray from `rest` before it is put back."""
         self.frozen: Motion | None = None
         """Its motion when coasting ended, from which a new owner carries on."""
 
@@ -120,8 +125,10 @@ class Entity:
         self.held = False
         self.mine = False
         self.claim = 0
+        self.taken = (-inf, -inf)
+        """When its last two claims were granted, less the time that a new one needs to arrive."""
         self.calm_until = -inf
-        """The room time before which touching it will not take it."""
+        """After a refusal: the room time before which it is not worth trying again."""
 
         self.settling = 0
         """Until this tick its contacts are new to this tab only, and are not hits."""

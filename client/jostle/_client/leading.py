@@ -15,15 +15,16 @@ import pymunk
 from pymunk import Vec2d
 
 from jostle._physics.space import contacts_of
-from jostle._protocol.records import STEP, TELEPORTED, Contact, Controls, Record
+from jostle._protocol.records import STEP, TELEPORTED, Contact, Controls
 
+from .arrears import Arrears
 from .entity import Entity
 
 if TYPE_CHECKING:
     from .world import World
 
 _LINGER_TICKS = 15
-_HANDLED_TICKS = 12
+_HANDLED_TICKS = 9
 _CORRECTION_PER_STEP = 0.1
 _DEAD_BAND_WIDTHS = 0.1
 _HEAVY = 1000
@@ -40,7 +41,6 @@ class _Lead:
     confirmed: int
     """The last tick at which the avatar's own tab did, or else the first of the lead."""
     met: bool = False
-    replayed: Record | None = None
 
 
 class Leading:
@@ -52,6 +52,9 @@ class Leading:
         self.handled: set[Entity] = set()
         """Those that this tab's own player is on. Others leave them with it."""
         self._contacts: dict[Entity, Normals] = {}
+        self._arrears = Arrears(slow=world.span / 400)
+        self._behind: dict[Entity, tuple[Entity, Vec2d]] = {}
+        """For each avatar simulated here: the body that it pushes sideways, and which way."""
         self._followed: dict[Entity, None] = {}
         self._handled_at: dict[Entity, deque[int]] = {}
         self._heavy: list[tuple[pymunk.Body, float, float, Callable[..., None]]] = []
@@ -98,26 +101,39 @@ class Leading:
     def forget(self, entity: Entity) -> None:
         for table in (self.led, self.touched, self._contacts, self._followed, self._handled_at):
             table.pop(entity, None)
+        self._arrears.forget(entity)
         for normals in self._contacts.values():
             normals.pop(entity, None)
 
     def before_step(self) -> None:
         for avatar, lead in list(self.led.items()):
             self._correct(avatar, lead)
-            self._replay(avatar, lead)
+            self._replay(avatar)
+        for avatar in self.world.registry.avatars.values():
+            avatar.track.pressed = ()
 
-    def _replay(self, avatar: Entity, lead: _Lead) -> None:
-        world, record = self.world, avatar.track.record
+    def _replay(self, avatar: Entity) -> None:
+        """With the newest input: waiting for the playout would only make the push later."""
+        world, record = self.world, avatar.track.newest
         player = world.roster.players.get(avatar.player)
         if not (world.hooks.control and player and record and record.controls) or player.away:
             return
-        fresh, lead.replayed = record is not lead.replayed, record
-        player._hands.now = record.controls if fresh else replace(record.controls, pressed=())
+        player._hands.now = replace(record.controls, pressed=avatar.track.pressed)
+        body = avatar.body
+        velocity, force = body.velocity, body.force
         world.replaying = True
         try:
             world.hooks.control(world.room, player, STEP)
         finally:
             world.replaying = False
+        if avatar in self._behind:
+            pushed, direction = self._behind[avatar]
+            impulse = (body.velocity - velocity) * body.mass + (body.force - force) * STEP
+            input = (record.controls.axis, record.controls.keys, record.controls.pointer_down)
+            late = round(avatar.track.last.playout.lateness) if avatar.track.last else 0
+            self._arrears.note(
+                avatar, pushed, direction, max(0, impulse.dot(direction)), input, late
+            )
 
     def _correct(self, avatar: Entity, lead: _Lead) -> None:
         """Keep the copy where its player sees it on the body, adding no force of any kind."""
@@ -164,18 +180,24 @@ class Leading:
         if me := registry.avatars.get(self.world.me):
             for other in self._contacts[me]:
                 self._handled_at.setdefault(other, deque(maxlen=3)).append(tick)
+            for other, ticks in self._handled_at.items():
+                if ticks[-1] < tick and not other.terms.predicted and _is_chasing(me, other):
+                    ticks.append(tick)
         self._handled_at = {
             entity: ticks
             for entity, ticks in self._handled_at.items()
             if tick - ticks[-1] < _HANDLED_TICKS
         }
         # A puck that was only struck is free at once for the next player to block.
-        self.handled = {
+        handled = {
             entity
             for entity, ticks in self._handled_at.items()
             if not entity.player
             and (not entity.terms.predicted or (len(ticks) == 3 and tick - ticks[-1] < 4))
         }
+        for entity in sorted(handled ^ self.handled, key=lambda entity: entity.number):
+            self.world.sending.urgent.setdefault(entity, 0)
+        self.handled = handled
 
     def decide(self) -> None:
         """After this step's claims: choose which avatars to lead, and which copies to follow."""
@@ -206,12 +228,37 @@ class Leading:
             jumped = avatar.track.last and avatar.track.last.flags & TELEPORTED
             if avatar.mine or avatar not in graph or jumped or tick - lead.touched > _LINGER_TICKS:
                 del self.led[avatar]
+                self._arrears.forget(avatar)
                 if avatar in graph and not avatar.mine:
                     self.world.copies.follow(avatar)
             else:
                 avatar.track.rest = avatar.track.offset = None
                 self.world.copies.moving[avatar] = None
         self._note_pressed()
+        self._repay(graph)
+
+    def _repay(self, graph: dict[Entity, Normals]) -> None:
+        up = self.world.space.gravity.normalized()
+        sideways = [
+            (avatar, other, -normal)
+            for avatar, normals in graph.items()
+            if (avatar.mine or avatar in self.led) and avatar.is_dynamic
+            for other, normal in normals.items()
+            if abs(normal.dot(up)) < _UPRIGHT
+        ]
+        behind = self._behind = {
+            avatar: (other, direction)
+            for avatar, other, direction in sideways
+            if other.mine and other.is_dynamic and not other.player
+        }
+        for _ in graph:
+            for avatar, other, direction in sideways:
+                if other in behind and direction.dot(behind[other][1]) > _UPRIGHT:
+                    behind.setdefault(avatar, behind[other])
+        crews: dict[Entity, list[Entity]] = {}
+        for avatar, (body, _direction) in behind.items():
+            crews.setdefault(body, []).append(avatar)
+        self._arrears.repay(crews)
 
     def _note_pressed(self) -> None:
         self.touched, self._followed = {}, {}
@@ -224,7 +271,7 @@ class Leading:
         self.touched |= {entity: None for entity in self._handled_at if entity.mine}
 
     def _reported(self, avatar: Entity) -> dict[Entity, Contact]:
-        record, entities = avatar.track.record, self.world.registry.by_number
+        record, entities = avatar.track.newest, self.world.registry.by_number
         if avatar.mine or not record:
             return {}
         return {entities[c.body]: c for c in record.contacts if c.body in entities}
@@ -259,6 +306,13 @@ class Leading:
             return depths.get(other, inf) < depths.get(avatar, inf)
         rise = -normal.dot(self.world.space.gravity.normalized())
         return rise > 0 if abs(rise) > _UPRIGHT else other.player < avatar.player
+
+
+def _is_chasing(avatar: Entity, body: Entity) -> bool:
+    """A shove from someone else may part them for a moment. That is not letting go."""
+    toward = body.body.position - avatar.body.position
+    near = toward.length < body.reach + 2 * avatar.width
+    return near and avatar.body.velocity.dot(toward.normalized()) > avatar.width / 4
 
 
 def _depths(graph: dict[Entity, Normals]) -> dict[Entity, int]:

@@ -25,6 +25,7 @@ class _Claim:
     kind: m.ClaimKind
     group: list[Entity]
     anchors: tuple[int, ...]
+    impact: bool
     sent: bool = False
 
 
@@ -35,14 +36,21 @@ class Ownership:
         self._claims: dict[int, _Claim] = {}
         self._releasing: list[Entity] = []
 
-    def claim(self, entity: Entity, kind: m.ClaimKind, anchor: Entity | None = None) -> None:
+    def claim(
+        self,
+        entity: Entity,
+        kind: m.ClaimKind,
+        anchor: Entity | None = None,
+        *,
+        impact: bool = False,
+    ) -> None:
         """Ask for a body and all that must change owner with it, and simulate them at once."""
         world = self.world
         asked = entity in self.holding if kind == "grab" else entity.mine or entity.claim
         if asked and kind != "move":
             return
         group = [entity] if entity.mine or kind == "move" else self.group(entity, kind)
-        if refusal := self._objection(group, kind, anchor):
+        if refusal := self._objection(group, kind, anchor, impact):
             if kind in _BY_CONTACT:
                 entity.calm_until = max(entity.calm_until, world.clock.time + _RETRY_SECONDS)
             else:
@@ -50,7 +58,7 @@ class Ownership:
             return
         id = world.client.next_serial()
         anchors = (anchor.number,) if anchor else ()
-        self._claims[id] = _Claim(kind, group, anchors)
+        self._claims[id] = _Claim(kind, group, anchors, impact)
         needs_consent = any(e.terms.policy == "request" and not e.mine for e in group)
         for member in group:
             member.claim = id
@@ -83,7 +91,9 @@ class Ownership:
                     group.append(other)
         return group
 
-    def _objection(self, group: list[Entity], kind: m.ClaimKind, anchor: Entity | None) -> str:
+    def _objection(
+        self, group: list[Entity], kind: m.ClaimKind, anchor: Entity | None, impact: bool
+    ) -> str:
         """What the relay would say, as far as this tab can tell."""
         world = self.world
         if not world.session.online:
@@ -97,11 +107,13 @@ class Ownership:
                 return "fixed"
             if entity.held:
                 return "held"
-            if kind in _BY_CONTACT and (refusal := self._resists(entity, kind, anchor)):
+            if kind in _BY_CONTACT and (refusal := self._resists(entity, anchor)):
                 return refusal
+            if kind in _BY_CONTACT and world.clock.time < _ready_at(entity, kind, impact):
+                return "cooldown"
         return ""
 
-    def _resists(self, entity: Entity, kind: m.ClaimKind, anchor: Entity | None) -> str:
+    def _resists(self, entity: Entity, anchor: Entity | None) -> str:
         world = self.world
         if entity.terms.policy not in ("touch", "shared"):
             return "policy"
@@ -109,8 +121,7 @@ class Ownership:
             shoving = anchor and not anchor.player and world.me < entity.owner
             if not (shoving and anchor and world.leading.is_pushed(anchor)):
                 return "handled"
-        eager = kind == "touch" and entity.terms.predicted
-        return "cooldown" if world.clock.time < entity.calm_until and not eager else ""
+        return ""
 
     def release(self, entity: Entity) -> None:
         if entity in self.holding:
@@ -125,7 +136,9 @@ class Ownership:
                 claim.sent = True
                 records = tuple(world.sending.record(entity) for entity in claim.group)
                 round, tick = world.session.identity.round, world.clock.tick
-                world.session.send(m.Claim(id, round, claim.kind, tick, records, claim.anchors))
+                world.session.send(
+                    m.Claim(id, round, claim.kind, tick, records, claim.anchors, claim.impact)
+                )
         releasing, self._releasing = self._releasing, []
         for entity in releasing:
             if entity not in self.holding:
@@ -134,9 +147,8 @@ class Ownership:
 
     def _adopt(self, entity: Entity, *, as_drawn: bool) -> None:
         world, track = self.world, entity.track
-        if not world.space.stepping:
-            newest = next((s.record for s in reversed(track.samples) if s.record), track.record)
-            entity.take_traits(newest.traits if newest else None)
+        if track.newest and not world.space.stepping:
+            entity.take_traits(track.newest.traits)
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (
             start := world.copies.newest(entity)
@@ -175,8 +187,8 @@ class Ownership:
             entity.track.flags = 0
             if reason in _CLAIMED:
                 # The news took half a round trip, and so will the next claim.
-                margin = COOLDOWN_SECONDS + _RETRY_SECONDS / 2 - world.clock.round_trip
-                entity.calm_until = world.clock.time + margin
+                granted = world.clock.time - world.clock.round_trip + _RETRY_SECONDS / 2
+                entity.taken = (entity.taken[1], granted)
         entity.owner, entity.epoch, entity.held = owner, epoch, held
         if owner == world.me:
             if not entity.mine:
@@ -253,6 +265,14 @@ class Ownership:
                 self.world.sending.flag_jump(entity, entity.placed)
                 entity.placed = motion.read(entity.body)
                 self.claim(entity, "move")
+
+
+def _ready_at(entity: Entity, kind: m.ClaimKind, impact: bool) -> float:
+    """When the relay's cooldown will let this contact take it."""
+    if kind == "touch" and entity.terms.predicted:
+        return -inf
+    twice_a_second = entity.taken[0] + 2 * COOLDOWN_SECONDS
+    return twice_a_second if impact else max(twice_a_second, entity.taken[1] + COOLDOWN_SECONDS)
 
 
 def _is_kept(entity: Entity) -> bool:

@@ -20,6 +20,7 @@ class Platforms:
         self.by_name: dict[str, Platform] = {}
         self.entities: list[Entity] = []
         self._resting_at: dict[str, int | None] = {}
+        self._time = 0.0
 
     def add(self, platform: Platform) -> None:
         self.by_name[platform.name] = platform
@@ -28,6 +29,7 @@ class Platforms:
         platform._entity.put(self._motion(platform, 0.0))
 
     def synchronise(self, orders: tuple[m.Ordered, ...]) -> None:
+        self._time = self.world.clock.time
         for platform in self.by_name.values():
             number = platform._entity.number
             own = [order for order in orders if order.platform == number]
@@ -46,12 +48,13 @@ class Platforms:
         pymunk moves bodies before it solves contacts, so riders then get just the velocity that
         they will need, and neither sink nor slip as the platform speeds up.
         """
-        world, time = self.world, self.world.clock.time
+        time = self.world.clock.time
         for platform in self.by_name.values():
             entity = platform._entity
-            if world.clock.skipped:
+            if abs(time - self._time - STEP) > STEP / 2:
                 self._jump(entity, self._motion(platform, time - STEP))
             entity.motion_ahead = self._motion(platform, time)
+        self._time = time
 
     def set_off(self) -> None:
         for entity in self.entities:

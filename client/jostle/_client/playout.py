@@ -33,6 +33,11 @@ class Playout:
     def started(self) -> bool:
         return bool(self._lateness)
 
+    @property
+    def lateness(self) -> int:
+        """How many ticks old the sender's messages are when they are first acted on."""
+        return min(self._lateness, default=0)
+
     def arrived(self, tick: int) -> None:
         self._arrivals.add(tick)
 

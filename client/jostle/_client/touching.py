@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import pymunk
+
 from jostle._physics.space import contacts_of
 
 from .entity import Entity
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
 
 # Asking this many bodies for their contacts is cheaper than reading every contact in the space.
 _FEW = 6
+_IMPACT_VIEWS_PER_SECOND = 0.02
 
 
 def claim_touched(world: "World") -> None:
@@ -19,9 +22,24 @@ def claim_touched(world: "World") -> None:
         return
     for toucher, copy in _mixed_contacts(world):
         takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
-        ready = copy.terms.predicted or world.clock.time >= copy.calm_until
-        if takeable and ready and not copy.mine and not toucher.attachment:
-            world.ownership.claim(copy, "touch", toucher)
+        if takeable and not copy.mine and not toucher.attachment:
+            impact = (
+                _impulse(toucher, copy) > copy.body.mass * world.span * _IMPACT_VIEWS_PER_SECOND
+            )
+            if impact or copy.terms.predicted or world.clock.time >= copy.calm_until:
+                world.ownership.claim(copy, "touch", toucher, impact=impact)
+
+
+def _impulse(toucher: Entity, copy: Entity) -> float:
+    """How hard they met, if they have only just met."""
+    found = [0.0]
+
+    def note(arbiter: pymunk.Arbiter) -> None:
+        if arbiter.is_first_contact and arbiter.bodies[1] is copy.body:
+            found.append(arbiter.total_impulse.length)
+
+    toucher.body.each_arbiter(note)
+    return max(found)
 
 
 def _mixed_contacts(world: "World") -> list[tuple[Entity, Entity]]:

@@ -26,7 +26,10 @@ class Snapshot:
 
 @message(1)
 class Hello:
-    """`returning` is set by a tab that still holds what it had before its socket closed."""
+    """`returning` is set by a tab that still holds what it had before its socket closed.
+
+    A `neutral` spectator is made the referee before any player.
+    """
 
     version: int
     fingerprint: str
@@ -37,6 +40,7 @@ class Hello:
     spectate: bool = False
     hidden: bool = False
     password: str = ""
+    neutral: bool = False
 
 
 @message(2)
@@ -54,7 +58,7 @@ class Claim:
     """Ask for all of some bodies or none. Each record carries the epoch that the tab knows of.
 
     `anchors` are bodies that the sender must still own: the ones that did the touching. A grab
-    holds the first body.
+    holds the first body. An `impact` is a touch hard enough to change the body's course.
     """
 
     id: int
@@ -63,6 +67,7 @@ class Claim:
     tick: int
     records: tuple[Record, ...]
     anchors: tuple[int, ...] = ()
+    impact: bool = False
 
 
 @message(4)
@@ -141,6 +146,7 @@ class Rolled:
     time: float
     values: tuple[int, ...]
     seed: int
+    by_rule: bool = False
 
 
 @part

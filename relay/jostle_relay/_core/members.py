@@ -32,7 +32,7 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
         member.acknowledge(member.mail_start + len(member.mail))
     link.room, link.member, member.link = room, member, link
     member.hidden, member.heard, member.leaves_at = hello.hidden, room.now, inf
-    member.live = True
+    member.live, member.neutral = True, hello.neutral and member.seat is None
     link.fall_behind()
     room.announce(member.presence())
     if arriving:

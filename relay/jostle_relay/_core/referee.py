@@ -28,11 +28,16 @@ def start_periodic(room: Room) -> None:
 
 
 def appoint(room: Room) -> None:
-    current, best = room.members.get(room.referee.player), tokens.heir(room.members.values())
-    if best and not (current and current.live and tokens.fitness(current) <= tokens.fitness(best)):
+    current = room.members.get(room.referee.player)
+    best = min((other for other in room.members.values() if other.live), key=_rank, default=None)
+    if best and not (current and current.live and _rank(current) <= _rank(best)):
         renew(room, best.id)
     elif current is None and room.referee.player:
         renew(room, 0)
+
+
+def _rank(member: Member) -> tuple[bool, ...]:
+    return not member.neutral, *tokens.fitness(member)
 
 
 def renew(room: Room, player: int) -> None:

@@ -30,6 +30,7 @@ class Member:
     live: bool = False
     """Connected, with a running game loop."""
     hidden: bool = False
+    neutral: bool = False
     heard: float = 0
     leaves_at: float = inf
     round_trip: float = 0

@@ -78,7 +78,7 @@ def _defence(room: Room, body: Body, member: Member, claim: m.Claim, record: Rec
             return "handled"
         if kind == "touch" and body.terms.predicted:
             return ""  # A block must be able to follow a shot at once.
-        if room.now < body.taken[1] + COOLDOWN_SECONDS:
+        if room.now < body.taken[1] + COOLDOWN_SECONDS and not claim.impact:
             return "cooldown"
     return "cooldown" if room.now < body.taken[0] + 2 * COOLDOWN_SECONDS else ""
 

@@ -1,0 +1,88 @@
+"""The stored form of a room: "JSTL", a version, a CRC-32, then a `StoredRoom` in msgpack.
+
+Each part is an array of its fields, in order. A field may only be added at the end, with a
+default, and `VERSION` then rises so that an older relay leaves the checkpoint alone. The same
+goes for the protocol's parts that are used here. Times are room time unless they say otherwise.
+"""
+
+import struct
+
+from jostle._protocol import messages as m
+from jostle._protocol.actions import Attach, Call
+from jostle._protocol.level import Level, Terms
+from jostle._protocol.records import Record
+from jostle._protocol.schema import part
+
+MAGIC = b"JSTL"
+VERSION = 1
+HEADER = struct.Struct(">4sHI")
+
+
+@part
+class StoredBody:
+    number: int
+    terms: Terms
+    record: Record | None
+    delta: bytes
+    tick: int
+    owner: int
+    epoch: int
+    home: int
+    data: bytes
+    attachment: Attach | None
+    prefab: str
+    arguments: bytes
+    outlives_spawner: bool
+
+
+@part
+class StoredMember:
+    """`secret` is the SHA-256 of the resume token. `mail` holds places in the room's `letters`."""
+
+    id: int
+    name: str
+    seat: int | None
+    secret: bytes
+    properties: bytes
+    done: int
+    spawned: int
+    mail_start: int
+    mail: tuple[int, ...]
+    last_avatar: StoredBody | None
+
+
+@part
+class StoredCall:
+    id: int
+    sender: int
+    call: Call
+    due: float
+    period: float
+
+
+@part
+class StoredRoom:
+    """`saved` is Unix time, and `time` the room's clock at that moment."""
+
+    saved: float
+    time: float
+    id: int
+    fingerprint: str
+    level: Level
+    password: bytes
+    round: int
+    serial: int
+    top_epoch: int
+    referee_epoch: int
+    last_player: int
+    settings: m.Settings
+    state: bytes | None
+    members: tuple[StoredMember, ...]
+    departed: tuple[StoredMember, ...]
+    banned: tuple[bytes, ...]
+    letters: tuple[bytes, ...]
+    bodies: tuple[StoredBody, ...]
+    orders: tuple[m.Ordered, ...]
+    rolls: tuple[m.Rolled, ...]
+    calls: tuple[StoredCall, ...]
+    counted: tuple[bytes, ...]
