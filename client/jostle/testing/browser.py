@@ -216,7 +216,7 @@ class Tabs:
         self._browser = browser
         self._url = url
         self._game = game
-        self._contexts: dict[bool, BrowserContext] = {}
+        self._contexts: list[BrowserContext] = []
         self._tabs: list[Tab] = []
 
     def __call__(self, count: int) -> list[Tab]:
@@ -238,7 +238,7 @@ class Tabs:
         to it or overrides: ``game="fireworks"``, ``room="other"``, ``spectate="1"``.
         """
         name = name or f"Tab {len(self._tabs) + 1}"
-        tab = Tab(self._context(phone).new_page(), name)
+        tab = Tab(self._new_page(phone), name)
         self._tabs.append(tab)
         tab.page.on("websocket", lambda socket: self.requests.append(socket.url))
         fields = {"room": self.room, "game": self._game, "name": name, **query}
@@ -247,13 +247,14 @@ class Tabs:
             tab.wait_until_ready()
         return tab
 
-    def _context(self, phone: bool) -> BrowserContext:
-        if phone not in self._contexts:
-            options: dict[str, Any] = _PHONE if phone else {"viewport": _VIEWPORT}
-            context = self._contexts[phone] = self._browser.new_context(**options)
-            context.set_default_timeout(_LOAD_TIMEOUT_SECONDS * 1000)
-            context.on("request", lambda request: self.requests.append(request.url))
-        return self._contexts[phone]
+    def _new_page(self, phone: bool) -> Page:
+        # A window each: behind another tab of its window, a page gets about one frame a second.
+        options: dict[str, Any] = _PHONE if phone else {"viewport": _VIEWPORT}
+        context = self._browser.new_context(**options)
+        self._contexts.append(context)
+        context.set_default_timeout(_LOAD_TIMEOUT_SECONDS * 1000)
+        context.on("request", lambda request: self.requests.append(request.url))
+        return context.new_page()
 
     def _uncaught(self) -> list[str]:
         return [f"{tab.name}: {error}" for tab in self._tabs for error in tab._uncaught]
@@ -269,7 +270,7 @@ class Tabs:
                 tab.page.screenshot(path=folder / f"tab-{number}.png", timeout=10_000)
 
     def _close(self) -> None:
-        for context in self._contexts.values():
+        for context in self._contexts:
             context.close()
 
 
