@@ -3,10 +3,13 @@
 import importlib.util
 import linecache
 import os
+import re
 import sys
 from types import ModuleType
 
 from jostle.game import Game
+
+_CODING_LINE = re.compile(rb"\s*#.*coding[:=]\s*(?!utf-?8)\w")
 
 _added_folders: set[str] = set()
 
@@ -33,6 +36,7 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     # Compiling the bytes lets Python deal with a byte-order mark, CRLF and a coding line, and
     # skips __pycache__, which misses a second edit within one second.
     linecache.checkcache(path)
+    _check_encoding(source, file)
     code = compile(source, path, "exec", dont_inherit=True)
     _enter_folder(folder)
 
@@ -42,10 +46,35 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     sys.modules[module.__name__] = module
     try:
         exec(code, vars(module))
-    except BaseException:
+    except BaseException as error:
         sys.modules.pop(module.__name__, None)
+        if isinstance(error, ModuleNotFoundError) and sys.platform == "emscripten":
+            error.add_note(
+                "A tab has the standard library, pymunk and the modules beside the game. Name any "
+                'other pure-Python package that you have installed: Game(packages=["name"]).'
+            )
         raise
     return _game_in(module, file)
+
+
+def forget_modules(*folders: str) -> None:
+    """Have the modules under these folders run again when they are next imported."""
+    inside = tuple(os.path.join(folder, "") for folder in folders)
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(inside):
+            del sys.modules[name]
+    linecache.clearcache()
+    importlib.invalidate_caches()
+
+
+def _check_encoding(source: bytes, file: str) -> None:
+    """Python's own complaint about a file saved in a Windows code page does not name the fix."""
+    try:
+        source.decode()
+    except UnicodeDecodeError as error:
+        if not any(_CODING_LINE.match(line) for line in source.splitlines()[:2]):
+            line = source.count(b"\n", 0, error.start) + 1
+            raise GameLoadError(f"Line {line} of {file} is not UTF-8. Save it as UTF-8.") from None
 
 
 def _enter_folder(folder: str) -> None:

@@ -1,6 +1,7 @@
 // Starts Python in a module worker, with pymunk, Jostle and one game's files in place.
 
 const CODE_CACHE = "/lib/bytecode.bin";
+const PACKAGES = "/packages"; // those that a game names
 const DOWNLOAD_SHARE = 0.7; // of the progress bar
 const STORAGE_WAIT_MS = 1000;
 
@@ -17,7 +18,13 @@ export async function loadPython(site, game, baseUrl, onProgress = () => {}) {
   const address = (path) => new URL(path, baseUrl).href;
   const indexURL = address(python.url);
   const download = downloader(onProgress);
-  const fromShelf = (shelf, name) => download(address(shelf.url + name), shelf.sizes[name]);
+  // A built site keeps some files under other names, or compressed.
+  const stored = (shelf, name) => shelf.stored?.[name] ?? { name, size: shelf.sizes[name] };
+  const place = (shelf, name) => address(shelf.url + stored(shelf, name).name);
+  const fromShelf = (shelf, name) => {
+    const file = download(place(shelf, name), stored(shelf, name).size, shelf.sizes[name]);
+    return { ...file, url: address(shelf.url + name) };
+  };
 
   const wasm = fromShelf(python, "pyodide.asm.wasm");
   const stdlib = fromShelf(python, "python_stdlib.zip");
@@ -34,8 +41,8 @@ export async function loadPython(site, game, baseUrl, onProgress = () => {}) {
 
   const start = async () => {
     const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
-      import(`${indexURL}pyodide.mjs`),
-      import(`${indexURL}pyodide.asm.mjs`),
+      import(place(python, "pyodide.mjs")),
+      import(place(python, "pyodide.asm.mjs")),
     ]);
     return supervised([wasm, stdlib], () =>
       loadPyodide({
@@ -49,7 +56,7 @@ export async function loadPython(site, game, baseUrl, onProgress = () => {}) {
           await downloaded;
           unpack(FS, packages, sitePackages);
           unpack(FS, jostle, sitePackages);
-          unpack(FS, bundle, "/game");
+          unpackGame(FS, bundle);
           if (code) FS.writeFile(CODE_CACHE, code);
         },
       }),
@@ -61,13 +68,28 @@ export async function loadPython(site, game, baseUrl, onProgress = () => {}) {
   // The game's folder comes last, so that a file in it cannot stand in for a module of Python's.
   pyodide.runPython(`
 import sys
-sys.path[:] = [entry for entry in sys.path if entry] + ["/game"]
+sys.dont_write_bytecode = True
+sys.path[:] = [entry for entry in sys.path if entry] + ["${PACKAGES}", "/game"]
 import msgpack, pymunk, jostle
 `);
   // By then the caller has imported the rest of Jostle, whose code is worth keeping too.
   if (!precompiled) setTimeout(() => storeCode(python.url, pyodide), 1000);
   onProgress(1, "Starting the game");
   return pyodide;
+}
+
+/** Puts another version of the game in place of the one that `pyodide` has. */
+export async function replaceGame(pyodide, game, baseUrl) {
+  const bundle = await downloader(() => {})(new URL(game.bundle, baseUrl).href, 0).bytes;
+  pyodide.runPython(`
+import os, shutil, jostle._loading
+os.chdir("/")
+for folder in ("/game", "${PACKAGES}"):
+    shutil.rmtree(folder, ignore_errors=True)
+jostle._loading.forget_modules("/game", "${PACKAGES}")
+`);
+  unpackGame(pyodide.FS, bundle);
+  pyodide.FS.chdir("/game");
 }
 
 /** Makes a function that fetches a file, and reports on all such downloads as one. */
@@ -96,7 +118,7 @@ function downloader(onProgress) {
     return whole;
   }
 
-  return (url, size) => {
+  return (url, size, unpackedSize = size) => {
     expected += size;
     const fail = (reason) => {
       const name = new URL(url).pathname.split("/").pop();
@@ -110,9 +132,20 @@ function downloader(onProgress) {
     // response that came straight from fetch.
     const bytes = response
       .then((answer) => read(answer.clone(), size > 0).catch(() => fail("connection lost")))
-      .then((data) => (size && data.length !== size ? fail("wrong size") : data));
-    return { url, response, bytes };
+      .then((data) => (isGzip(data) ? gunzip(data).catch(() => fail("damaged")) : data))
+      .then((data) => (size && data.length !== unpackedSize ? fail("wrong size") : data));
+    if (size === unpackedSize) return { response, bytes };
+    const unpacked = bytes.then((data) => new Response(data));
+    unpacked.catch(() => {}); // `bytes` reports it.
+    return { response: unpacked, bytes };
   };
+}
+
+const isGzip = (data) => data[0] === 0x1f && data[1] === 0x8b;
+
+async function gunzip(data) {
+  const stream = new Blob([data]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
 /**
@@ -143,6 +176,12 @@ async function supervised(downloads, start) {
     globalThis.fetch = fetch;
     WebAssembly.instantiateStreaming = instantiateStreaming;
   }
+}
+
+function unpackGame(FS, bundle) {
+  unpack(FS, bundle, "/game");
+  // Out of /game, so that an error in a package is traced to the author's line that called it.
+  if (FS.analyzePath("/game/.packages").exists) FS.rename("/game/.packages", PACKAGES);
 }
 
 /** Writes out a zip made by the relay, whose members are stored without compression. */

@@ -11,15 +11,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from jostle_relay._games.errors import GameFileError
 from jostle_relay._games.folder import Folder
+from jostle_relay._games.packages import package_files
 from jostle_relay._games.source import Outline, outline
+
+__all__ = ["Bundle", "GameFile", "GameFileError", "examples"]
 
 DATA_SUFFIXES = (".json", ".txt", ".csv", ".tsv", ".toml", ".xml", ".tmx", ".tmj", ".map")
 LARGEST_BUNDLE_BYTES = 32 << 20
-
-
-class GameFileError(ValueError):
-    """A game's file cannot be served. The message is fit to show."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,7 @@ class GameFile:
         """Read the game as it is on disk now."""
         files: dict[str, bytes] = {}
         wanted = [self.file]
+        packages: list[str] = []
         size = 0
         while wanted:
             name = wanted.pop()
@@ -74,9 +75,22 @@ class GameFile:
             except OSError as error:
                 raise GameFileError(f"Could not read {name}: {error.strerror}.") from error
             if name.endswith(".py"):
-                wanted += self._references(name, outline(files[name]))
+                found = outline(files[name])
+                if found.packages is None:
+                    raise GameFileError(
+                        f'In {name}, write the packages out, as in packages=["networkx"]. '
+                        "The server reads that list without running the game."
+                    )
+                wanted += self._references(name, found)
+                packages += found.packages
         if self.file not in files:
             raise GameFileError(f"The game's file, {self.file}, has been moved or deleted.")
+
+        files |= package_files(tuple(packages))
+        if sum(map(len, files.values())) > LARGEST_BUNDLE_BYTES:
+            raise GameFileError(
+                f"With its packages, the game passes the limit of {LARGEST_BUNDLE_BYTES >> 20} MiB."
+            )
 
         digest = hashlib.sha256()
         # The main file's name is left out: a renamed copy is the same game.

@@ -14,6 +14,7 @@ class Outline:
     about: str = ""
     imports: tuple[tuple[int, str], ...] = ()  # leading dots, dotted name
     strings: frozenset[str] = frozenset()  # constants that could name a file
+    packages: tuple[str, ...] | None = ()  # None if they are computed
 
 
 @functools.lru_cache(maxsize=256)
@@ -47,6 +48,7 @@ def _outline(tree: ast.Module) -> Outline:
     title = ""
     imports: list[tuple[int, str]] = []
     strings = set()
+    packages: tuple[str, ...] | None = ()
     for node in ast.walk(tree):
         match node:
             case ast.Import(names=names):
@@ -65,5 +67,22 @@ def _outline(tree: ast.Module) -> Outline:
                 given = node.args[:1] + [k.value for k in node.keywords if k.arg == "title"]
                 if given and isinstance(given[0], ast.Constant):
                     title = str(given[0].value)
+                for keyword in node.keywords:
+                    if keyword.arg == "packages":
+                        packages = _names(keyword.value, tree)
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
-    return Outline(title, about, tuple(imports), frozenset(strings))
+    return Outline(title, about, tuple(imports), frozenset(strings), packages)
+
+
+def _names(value: ast.expr, tree: ast.Module) -> tuple[str, ...] | None:
+    """The strings of a literal, or of a constant at the top of the module."""
+    if isinstance(value, ast.Name):
+        for node in tree.body:
+            match node:
+                case ast.Assign(targets=[ast.Name(id=name)]) if name == getattr(value, "id", None):
+                    value = node.value
+    try:
+        names = ast.literal_eval(value)
+        return (names,) if isinstance(names, str) else tuple(map(str, names))
+    except (ValueError, TypeError):
+        return None

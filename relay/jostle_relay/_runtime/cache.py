@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import filelock
 import platformdirs
@@ -70,9 +71,19 @@ def prepare(report: Report = quiet) -> Runtime:
         ) from error
 
 
-def prepare_python(root: Path, report: Report) -> Shelf:
+def condition() -> Literal["ready", "damaged", "missing"]:
+    """The state of the part that takes a network to make. Nothing is fetched or mended."""
+    folder = _python_folder(cache_root())
+    return "ready" if _open_shelf(folder) else "damaged" if folder.exists() else "missing"
+
+
+def _python_folder(root: Path) -> Path:
     recipe = repr((FORMAT, pins.CORE, pins.WHEELS, pins.CFFI_WHEEL)).encode()
-    folder = root / f"python-{_digest(recipe + packing.tab_script('code_cache.py'))}"
+    return root / f"python-{_digest(recipe + packing.tab_script('code_cache.py'))}"
+
+
+def prepare_python(root: Path, report: Report) -> Shelf:
+    folder = _python_folder(root)
     if shelf := _open_shelf(folder):
         return shelf
     with _writing(root, report) as scratch:

@@ -5,14 +5,18 @@ from typing import Annotated
 
 import typer
 
+from jostle_relay.cli._bots import bots
+from jostle_relay.cli._build import build
+from jostle_relay.cli._doctor import doctor
+from jostle_relay.cli._new import new
 from jostle_relay.cli._serve import serve
 from jostle_relay.cli._setup import setup
 
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-_app.command()(serve)
-_app.command()(setup)
+for _command in (new, serve, build, bots, doctor, setup):
+    _app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,5 +1,8 @@
 """How commands talk to the person at the terminal."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
@@ -7,16 +10,44 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from jostle_relay._games.errors import GameFileError
 from jostle_relay._runtime.cache import Runtime, prepare
 from jostle_relay._runtime.steps import SetupError
+from jostle_relay._tools.errors import ToolError
 
 # Markup is off because messages quote paths and other text that we did not write.
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    """Text from a tab or a server, without the characters that would command a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+
+
+def warn(message: str) -> None:
+    errors.print(Text.assemble(("Warning: ", "bold yellow"), printable(message)))
+
+
 def fail(message: str) -> NoReturn:
-    errors.print(Text.assemble(("Error: ", "bold red"), message))
+    errors.print(Text.assemble(("Error: ", "bold red"), printable(message)))
     raise typer.Exit(1)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End the command with a message, and no traceback, for what its user can mend."""
+    try:
+        yield
+    except (GameFileError, ToolError) as error:
+        fail(str(error))
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fail(f"Could not write {error.filename or 'the files'}: {error.strerror}.")
 
 
 def prepare_runtime() -> Runtime:

@@ -1,0 +1,56 @@
+"""Drag, throw and stack things together."""
+
+import random
+
+import pymunk
+
+from jostle import Game
+
+game = Game("My game", size=(20, 12))  # metres in view, with (0, 0) in the middle and y up
+
+FLOOR = -4.5
+MOST_BODIES = 100
+
+
+@game.setup
+def level(room, space):
+    """Runs in every tab, and must build the same level in each."""
+    space.gravity = 0, -12
+    for edges in [(-40, -40, 40, FLOOR), (-40, -40, -9.5, 60), (9.5, -40, 40, 60)]:
+        wall = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*edges))
+        wall.friction, wall.elasticity = 1, 0.8
+        space.add(wall)
+
+    for number in range(5):
+        block = pymunk.Body()
+        block.position = -6 + 3 * number, FLOOR + 0.6
+        box = pymunk.Poly.create_box(block, (1.1, 1.1), radius=0.05)
+        box.mass, box.friction = 1, 0.7
+        space.add(block, box)
+        room.share(f"block{number}", block)  # now it moves alike in every tab
+
+
+@game.prefab
+def ball(room, space, x, color):
+    """A recipe for room.spawn, which runs it in every tab with the same arguments."""
+    body = pymunk.Body()
+    body.position = x, 4
+    circle = pymunk.Circle(body, 0.5)
+    circle.mass, circle.friction, circle.elasticity, circle.color = 0.5, 0.7, 0.8, color
+    space.add(body, circle)
+    return body
+
+
+@game.control
+def play(room, me, dt):
+    """Runs 60 times a second."""
+    room.drag()
+    if "Space" in me.pressed and len(room.bodies) < MOST_BODIES:
+        room.spawn(ball, x=random.uniform(-8, 8), color=me.color)
+        room.play("pop")
+
+
+@game.draw
+def draw(room, screen):
+    screen.space()
+    screen.text("Drag anything. Space drops a ball.", (0, 5))
