@@ -117,7 +117,9 @@ def test_a_stack_of_ten_changes_owner_as_one_and_stands(rtt):
     for turn in range(1, 13):
         taker = peers[turn % 3]
         taker.room.claim(f"c{turn % 10}")
-        owners = trace(sim, 0.6 + turn % 2, lambda: [{*map(p.room.owner, p.room.bodies)} for p in peers])
+        owners = trace(
+            sim, 0.6 + turn % 2, lambda: [{*map(p.room.owner, p.room.bodies)} for p in peers]
+        )
         assert all(len(seen) == 1 for row in owners for seen in row)
         assert owners[-1] == [{taker.room.me.id}] * 3
         assert abs(taker.room.pose("c9")[0].x) < sway + 0.02
@@ -158,7 +160,11 @@ def test_jointed_bodies_go_together_and_keep_their_motors_springs_and_masses(rtt
     sim.run(3)
     plain.run(4)
     bodies, me = bob.room.bodies, bob.room.me.id
-    assert [ann.room.owner(name) == me for name in ("cart", "wheel", "other")] == [True, True, False]
+    assert [ann.room.owner(name) == me for name in ("cart", "wheel", "other")] == [
+        True,
+        True,
+        False,
+    ]
     assert bodies["cart"].angular_velocity == pytest.approx(1)
     for name, body in plain.bodies.items():
         assert (bodies[name].mass, bodies[name].moment) == (body.mass, body.moment)
@@ -207,7 +213,12 @@ def contest(rtt, how, remote="interpolate"):
 @RTTS
 @pytest.mark.parametrize(
     ("how", "remote"),
-    [("push", "interpolate"), ("jab", "interpolate"), ("claim", "interpolate"), ("push", "predict")],
+    [
+        ("push", "interpolate"),
+        ("jab", "interpolate"),
+        ("claim", "interpolate"),
+        ("push", "predict"),
+    ],
 )
 def test_a_contested_body_changes_owner_at_most_twice_a_second(rtt, how, remote):
     assert most_changes_in_a_second(contest(rtt, how, remote)[1]) <= 2

@@ -1,6 +1,7 @@
 """Other tabs draw a body as its owner moves it, for few bytes."""
 
 import math
+from itertools import pairwise
 
 import pymunk
 import pytest
@@ -62,7 +63,7 @@ def test_a_fast_wheel_keeps_every_turn_even_for_a_late_joiner():
     sim.run(1)
     for peer in (bob, cat):
         angles = trace(sim, 1, lambda peer=peer: peer.room.pose("wheel")[1])
-        assert all(b - a == pytest.approx(100 / 60, abs=0.01) for a, b in zip(angles, angles[1:]))
+        assert all(b - a == pytest.approx(100 / 60, abs=0.01) for a, b in pairwise(angles))
         assert 0 < ann.room.pose("wheel")[1] - angles[-1] < 25
 
 
@@ -86,7 +87,9 @@ def test_a_body_with_its_weight_off_centre_is_drawn_on_its_path():
 def test_a_fallen_pile_comes_to_the_same_rest_and_sleeps_in_every_tab(scale):
     def build(space):
         space.gravity = 0, -9.81 * scale
-        shape = pymunk.Segment(space.static_body, (-99 * scale, -scale), (99 * scale, -scale), scale)
+        shape = pymunk.Segment(
+            space.static_body, (-99 * scale, -scale), (99 * scale, -scale), scale
+        )
         shape.friction = 1
         space.add(shape)
         places = {f"crate{n}": (n * 0.3 * scale, (1 + n * 1.2) * scale) for n in range(12)}
@@ -149,4 +152,4 @@ def test_the_delay_grows_with_jitter_so_that_motion_stays_even():
     _, bob = sim.join("ann"), sim.join("bob")
     sim.run(4)
     xs = trace(sim, 10, lambda: bob.room.pose("ball")[0].x)
-    assert all(2.6 < (b - a) * 60 < 3.4 for a, b in zip(xs, xs[1:]))
+    assert all(2.6 < (b - a) * 60 < 3.4 for a, b in pairwise(xs))

@@ -117,8 +117,8 @@ def test_an_avatar_pushes_another(rtt, pusher):
     places = [5, 5.5] if pusher == 0 else [5.5, 5]
     keys = ["Right", "Up"] if pusher == 0 else ["Up", "Right"]
     sim, plain = both_ways(pushing_game(places), keys, rtt, seconds=0)
-    for world, player in ((sim, sim.peers[pusher]), (plain, plain.players[pusher])):
-        world.run(2.5)
+    sim.run(2.5)
+    plain.run(2.5)
     pushed = sim.peers[1 - pusher].room.me.body
     assert pushed.velocity.x == pytest.approx(plain.players[1 - pusher].body.velocity.x, rel=0.2)
     for peer in sim.peers:
@@ -133,10 +133,7 @@ def test_an_avatar_stands_on_another_and_is_carried(rtt, upper):
 
     @game.avatar
     def avatar(room, space, player):
-        if player.seat == upper:
-            return walker(space, (0, 1.55), friction=1)
-        body = walker(space, (0, 0.5), friction=1)
-        return body
+        return walker(space, (0, 1.55 if player.seat == upper else 0.5), friction=1)
 
     game.control(lambda room, me, dt: me.axis.x and me.body.apply_force_at_local_point((105, 0)))
     sim = Sim(game, rtt=rtt)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
+from functools import partial
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from ._client.hooks import Hooks
 from ._protocol.records import STEP
 from .errors import UsageError
-from .visibility import RuleSet
+from .visibility import RuleSet, _describe_set
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -39,6 +40,7 @@ class Game:
             raise UsageError("state must be a dataclass type: write state=Score, not Score().")
         if seats < 1 or spectators < 0:
             raise UsageError("A game needs seats of at least 1 and spectators of at least 0.")
+        _describe_set(visibility)
         self.title = title
         self.size = (size[0], size[1])
         self.state = state
@@ -72,9 +74,20 @@ class Game:
         """`(room, screen)`: paint a frame. Without it, the space is drawn."""
         return self._hooks.set_only("draw", function)
 
-    def prefab(self, function: _F) -> _F:
-        """`(room, space, **args) -> Body`: a recipe for `room.spawn`, run in every tab."""
-        return self._hooks.name("prefab", function)
+    @overload
+    def prefab(self, function: _F, /) -> _F: ...
+    @overload
+    def prefab(self, /, *, visibility: RuleSet | None) -> Callable[[_F], _F]: ...
+    def prefab(self, function: Any = None, /, *, visibility: RuleSet | None = None) -> Any:
+        """`(room, space, **args) -> Body`: a recipe for `room.spawn`, run in every tab.
+
+        `@game.prefab(visibility=...)` gives its bodies a rule set, unless `spawn` names another.
+        """
+        if function is None:
+            return partial(self.prefab, visibility=visibility)
+        self._hooks.name("prefab", function)
+        self._hooks.prefab_rules[function.__name__] = _describe_set(visibility)
+        return function
 
     def event(self, function: _F) -> _F:
         """`(room, sender, *args)`: runs in the tabs that `room.emit` addresses."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pymunk
 from pymunk import Vec2d
 
+from ._client import secrecy
 from ._client.deeds import terms
 from ._protocol import actions
 from ._protocol.level import Policy
@@ -14,7 +15,7 @@ from .dice import Roll
 from .errors import UsageError
 from .platform import Platform
 from .player import Player
-from .visibility import RuleSet
+from .visibility import Rule, RuleSet
 
 if TYPE_CHECKING:
     from ._client.client import Client
@@ -169,6 +170,35 @@ class Room:
     def set_data(self, name: str, /, **values: Any) -> None:
         """Owner or rule: add to a body's data. Late joiners get it too."""
         self._world.deeds.set_data(name, values)
+
+    # Visibility. The body's owner or the referee may change it.
+
+    def set_visibility(self, name: str, visibility: RuleSet | None) -> None:
+        """Give a body a rule set of its own, or with None take that away."""
+        secrecy.set_rules(self._world, name, visibility)
+
+    def whitelist(self, name: str, player_id: int, listed: bool = True) -> None:
+        """Let a player see a body, whatever its rules and blacklist say."""
+        secrecy.set_listed(self._world, name, player_id, False, listed)
+
+    def blacklist(self, name: str, player_id: int, listed: bool = True) -> None:
+        """Hide a body from a player, whatever its rules say. An owner loses it."""
+        secrecy.set_listed(self._world, name, player_id, True, listed)
+
+    def viewpoint(self, name: str, on: bool = True) -> None:
+        """Let a body's owner see from it, as from their avatar."""
+        secrecy.set_viewpoint(self._world, name, on)
+
+    def add_visibility_rule(self, rule: Rule) -> None:
+        """Referee only: add to the game's default rule set, for this round."""
+        secrecy.change_default(self._world, rule, True)
+
+    def remove_visibility_rule(self, rule: Rule) -> None:
+        secrecy.change_default(self._world, rule, False)
+
+    def refresh_visibility(self) -> None:
+        """Have the relay ask every rule again, for custom rules that read outside data."""
+        self._world.deeds.do(actions.Reconsider())
 
     # Platforms
 

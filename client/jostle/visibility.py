@@ -1,13 +1,87 @@
-"""Rules for who is told about a body. The relay evaluates them."""
+"""Rules for who is told about a body. A game only names them; the relay evaluates them."""
 
 from dataclasses import dataclass
 
-from ._protocol.level import Rules
+from ._protocol.level import RuleRef, Rules
+from .errors import UsageError
+
+__all__ = ["Always", "Custom", "Distance", "Nobody", "RuleSet"]
+
+_MAX_RULES = 16
 
 
 @dataclass(frozen=True)
-class RuleSet:
-    """A set of visibility rules."""
+class Always:
+    """Everyone sees it."""
 
-    def _describe(self) -> Rules:
-        return Rules(())
+
+@dataclass(frozen=True)
+class Nobody:
+    """Says no, which leaves the body to its owner, its whitelist and the other rules."""
+
+
+@dataclass(frozen=True)
+class Distance:
+    """It appears within `range` of a player's avatar or viewpoint, and stays for `dead_zone` more.
+
+    Both limits are inclusive, and measured between the bodies' positions.
+    """
+
+    range: float
+    dead_zone: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not all(0 <= length < 1e9 for length in (self.range, self.dead_zone)):
+            raise UsageError(f"The range and dead zone must be lengths from 0 up, not {self!r}.")
+
+
+@dataclass(frozen=True)
+class Custom:
+    """A class from the relay's `--rules` file, by name."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.isidentifier():
+            raise UsageError(
+                f'Give the name of the class, as Custom("SameTeam"), not {self.name!r}.'
+            )
+
+
+Rule = Always | Nobody | Distance | Custom
+
+
+class RuleSet:
+    """A body is seen if any of the rules says so, so an empty set hides it.
+
+    As a body's own set it also covers what is attached to it, unless `children_inherit` is off.
+    """
+
+    def __init__(self, *rules: Rule, children_inherit: bool = True) -> None:
+        if len(rules) > _MAX_RULES:
+            raise UsageError(f"A rule set holds at most {_MAX_RULES} rules.")
+        self.rules = rules
+        self.children_inherit = children_inherit
+        self._wire = Rules(tuple(map(_describe, rules)), bool(children_inherit))
+
+
+def _describe(rule: Rule) -> RuleRef:
+    match rule:
+        case Distance():
+            return RuleRef("distance", (float(rule.range), float(rule.dead_zone)))
+        case Always():
+            return RuleRef("always")
+        case Nobody():
+            return RuleRef("nobody")
+        case Custom():
+            return RuleRef("custom", name=rule.name)
+    raise UsageError(
+        f"{rule!r} is not a visibility rule. Use Always(), Nobody(), Distance(range), or "
+        'Custom("Name") for a class that the relay has loaded with --rules.'
+    )
+
+
+def _describe_set(rules: RuleSet | None) -> Rules | None:
+    if rules is not None and not isinstance(rules, RuleSet):
+        raise UsageError(f"visibility must be a RuleSet(...), not {rules!r}.")
+    return None if rules is None else rules._wire

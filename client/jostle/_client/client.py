@@ -175,6 +175,8 @@ class Client:
                 world.population.data(message)
             case m.Attached():
                 world.population.attached(message)
+            case m.Suspend() if entity := world.registry.by_number.get(message.body):
+                world.suspension.set(entity, message.suspended)
             case m.Ordered():
                 world.platforms.ordered(message)
             case m.Rolled():

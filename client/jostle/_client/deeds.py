@@ -1,6 +1,8 @@
 """What a game asks of the room: checked, applied in this tab where it can be, and sent."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from inspect import signature
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -10,7 +12,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.level import Policy, Terms
 from jostle._protocol.records import BLOCK, MOTION, TELEPORTED, Motion, Record, is_sane
 from jostle.errors import UsageError
-from jostle.visibility import RuleSet
+from jostle.visibility import RuleSet, _describe_set
 
 from .entity import Entity
 from .hooks import Hook
@@ -27,11 +29,8 @@ _ONCE_KEY_BYTES = 256
 def terms(ownership: Any, remote: str, visibility: RuleSet | None, tags: Iterable[str]) -> Terms:
     _check_choice("ownership", ownership, get_args(Policy))
     _check_choice("remote", remote, ("interpolate", "predict"))
-    if visibility is not None and not isinstance(visibility, RuleSet):
-        raise UsageError(f"visibility must be a RuleSet(...), not {visibility!r}.")
     tags = (tags,) if isinstance(tags, str) else tuple(sorted(map(str, tags)))
-    rules = None if visibility is None else visibility._describe()
-    return Terms(ownership, remote == "predict", rules, tags)
+    return Terms(ownership, remote == "predict", _describe_set(visibility), tags)
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -81,10 +80,15 @@ class Deeds:
         if self.allowed():
             self.world.ownership.claim(entity, kind)
 
-    def number(self, name: str) -> int:
-        """A rule may name a body that it has just spawned, which no tab has built yet."""
-        spawned: int | None = self.world.client.rules.scratch.get(name)
-        return spawned or self.world.registry.find(name).number
+    def number(self, name: str, *, unseen: bool = False) -> int:
+        """A rule may name a body that it has just spawned, or one that is hidden from this tab."""
+        registry = self.world.registry
+        if name not in registry and (unseen or self.in_rule):
+            if spawned := re.fullmatch(r".*#(\d{1,8})(?:\.(\d{1,7}))?", str(name)):
+                return int(spawned[1]) * BLOCK + int(spawned[2] or 0)
+            if hidden := [entity for entity in registry.set_up if entity.name == name]:
+                return hidden[0].number
+        return registry.find(name).number
 
     def _owned(self, name: str, verb: str) -> Entity | None:
         """The body, if the change is to be made in this tab now."""
@@ -101,6 +105,8 @@ class Deeds:
     def spawn(self, prefab: Hook, shared: Terms, lifetime: str, arguments: dict[str, Any]) -> str:
         world, client = self.world, self.world.client
         name = world.hooks.name_of("prefab", prefab)
+        if shared.rules is None:
+            shared = replace(shared, rules=world.hooks.prefab_rules.get(name))
         _check_choice("lifetime", lifetime, ("room", "player"))
         _check_arguments(prefab, **arguments)
         packed = client.codec.pack(arguments, f"The arguments of {name}")
@@ -115,7 +121,7 @@ class Deeds:
         if self.in_rule:
             record = Record(number, 1, MOTION.pack(*entity.motion()))
             world.dismiss(entity)
-            client.rules.scratch[entity.name] = number
+            client.rules.scratch["data", number] = {}
         else:
             entity.owner, entity.epoch = world.me, 1
             world.registry.set_mine(entity, True)
@@ -156,6 +162,8 @@ class Deeds:
     def set_data(self, name: str, values: dict[str, Any]) -> None:
         world, number = self.world, self.number(name)
         known = world.registry.by_number.get(number)
+        if not known and ("data", number) not in world.client.rules.scratch:
+            raise KeyError(name)
         merged = self._merged(("data", number), dict(known.data) if known else {}, values)
         change = a.SetData(number, world.client.codec.pack(merged, f"The data of {name!r}"))
         if entity := self._owned(name, "set data on"):

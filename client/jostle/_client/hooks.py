@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from inspect import iscoroutinefunction, signature
 from typing import Any, TypeVar
 
+from jostle._protocol.level import Rules
 from jostle.errors import UsageError
 
 Hook = Callable[..., Any]
@@ -38,6 +39,7 @@ class Hooks:
         self.request: Hook | None = None
         self.listeners: dict[str, list[Hook]] = {}
         self.named: dict[str, dict[str, Hook]] = {"prefab": {}, "event": {}, "rule": {}}
+        self.prefab_rules: dict[str, Rules | None] = {}
         self.periods: dict[str, float] = {}
         self.hits: dict[str, tuple[int, int | None]] = {}
 

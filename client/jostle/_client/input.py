@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 
-from jostle._protocol.records import Controls, is_sane
+from jostle._protocol.records import MAX_KEYS, Controls, is_sane
 
 _RIGHT, _LEFT = {"ArrowRight", "KeyD"}, {"ArrowLeft", "KeyA"}
 _UP, _DOWN = {"ArrowUp", "KeyW"}, {"ArrowDown", "KeyS"}
-_MAX_KEYS_SENT = 16
 
 
 @dataclass(slots=True)
@@ -32,7 +31,7 @@ class Interest:
         )
 
     def _wanted(self, codes: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(code for code in codes if self.every_key or code in self.keys)[:_MAX_KEYS_SENT]
+        return tuple(code for code in codes if self.every_key or code in self.keys)[:MAX_KEYS]
 
 
 class _Keys(Set[str]):

@@ -6,16 +6,14 @@ avatar presses on is made too heavy to give way, and follows the leader's snapsh
 """
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-import pymunk
 from pymunk import Vec2d
 
 from jostle._physics.space import contacts_of
-from jostle._protocol.records import STEP, TELEPORTED, Contact, Controls
+from jostle._protocol.records import MAX_SUPPORTS, STEP, TELEPORTED, Contact, Controls
 
 from .arrears import Arrears
 from .entity import Entity
@@ -27,9 +25,7 @@ _LINGER_TICKS = 15
 _HANDLED_TICKS = 9
 _CORRECTION_PER_STEP = 0.1
 _DEAD_BAND_WIDTHS = 0.1
-_HEAVY = 1000
 _UPRIGHT = 0.7
-_MAX_CONTACTS = 8
 
 Normals = dict[Entity, Vec2d]
 
@@ -57,7 +53,6 @@ class Leading:
         """For each avatar simulated here: the body that it pushes sideways, and which way."""
         self._followed: dict[Entity, None] = {}
         self._handled_at: dict[Entity, deque[int]] = {}
-        self._heavy: list[tuple[pymunk.Body, float, float, Callable[..., None]]] = []
 
     def controls(self, entity: Entity) -> Controls | None:
         if entity.player != self.world.me:
@@ -68,7 +63,7 @@ class Leading:
     def report(self, entity: Entity) -> tuple[Contact, ...]:
         """An avatar's contacts, as its tab tells the others."""
         contacts = []
-        for other, normal in list(self._contacts.get(entity, {}).items())[:_MAX_CONTACTS]:
+        for other, normal in list(self._contacts.get(entity, {}).items())[:MAX_SUPPORTS]:
             turn = -_facing(other)
             place = (entity.body.position - other.body.position).rotated(turn)
             contacts.append(Contact(other.number, _pair(place), _pair(normal.rotated(turn))))
@@ -153,22 +148,9 @@ class Leading:
                     avatar.body.position += shift * _CORRECTION_PER_STEP
                 return
 
-    def weigh_down(self) -> None:
-        for entity in self._followed:
-            body = entity.body
-            if entity.is_dynamic and not (entity.mine or entity in self.led or body.is_sleeping):
-                self._heavy.append((body, body.mass, body.moment, body.velocity_func))
-                body.mass, body.moment = body.mass * _HEAVY, body.moment * _HEAVY
-                # Its weight would be stored in its contacts, and throw it once it is light again.
-                body.velocity_func = _keep_velocity
-
-    def lighten(self) -> None:
-        for body, mass, moment, velocity_func in self._heavy:
-            if body.body_type == pymunk.Body.DYNAMIC:
-                body.mass, body.moment = mass, moment
-            body.velocity_func = velocity_func
-            body.force, body.torque = (0, 0), 0
-        self._heavy.clear()
+    def followed(self) -> list[Entity]:
+        """The copies that an avatar here presses on, and that must not give way."""
+        return [entity for entity in self._followed if not (entity.mine or entity in self.led)]
 
     def sense(self) -> None:
         """After a step: find what each avatar touches here, and what this tab's player handles."""
@@ -338,7 +320,3 @@ def _facing(entity: Entity) -> float:
 
 def _pair(vector: Vec2d) -> tuple[float, float]:
     return vector.x, vector.y
-
-
-def _keep_velocity(*_: object) -> None:
-    pass

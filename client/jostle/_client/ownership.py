@@ -5,7 +5,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from jostle._physics import motion
-from jostle._physics.space import contacts_of
+from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Answer, Release
 from jostle._protocol.records import COOLDOWN_SECONDS, HANDLED
@@ -67,6 +67,7 @@ class Ownership:
                 self._adopt(member, as_drawn=kind != "claim" or world.space.stepping)
         if kind == "grab":
             self.holding[entity] = None
+            world.suspension.set(entity, False)
 
     def group(self, seed: Entity, kind: m.ClaimKind) -> list[Entity]:
         """The copies that are jointed to it or pressed against it, however indirectly.
@@ -76,8 +77,7 @@ class Ownership:
         registry, group, seen = self.world.registry, [seed], {seed}
         for entity in group:
             body = entity.body
-            joints = [joint for joint in body.constraints if joint in registry.space.constraints]
-            linked = [(joint.b if joint.a is body else joint.a, True) for joint in joints]
+            linked = [(other, True) for other in jointed_to(body)]
             if entity.is_dynamic:
                 linked += [(other, False) for other, _ in contacts_of(body)]
             for other_body, jointed in linked:

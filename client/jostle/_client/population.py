@@ -40,6 +40,8 @@ class Population:
         keep |= {action.record.body for action in unheard if isinstance(action, a.Spawn)}
         despawned = {action.body for action in unheard if isinstance(action, a.Despawn)}
         world.ownership.drop_claims()
+        for entity in list(world.suspension.held):
+            world.suspension.forget(entity)
         for entity in list(registry.by_number.values()):
             if entity.number not in keep and not entity.is_platform:
                 self.remove(entity)
@@ -155,9 +157,16 @@ class Population:
             if self._leaving.get(gone.body) is ticket:
                 del self._leaving[gone.body]
                 if entity := self.world.registry.by_number.get(gone.body):
-                    self.remove(entity)
+                    (self._lose if gone.hidden else self.remove)(entity)
 
         self.world.cues.at(gone.sender, gone.tick, remove)
+
+    def _lose(self, entity: Entity) -> None:
+        self.world.suspension.losing(entity)
+        previous, entity.owner = entity.owner, 0
+        self.world.ownership.report(entity, previous, "hidden")
+        if entity.number in self.world.registry.by_number:
+            self.remove(entity)
 
     def remove(self, entity: Entity) -> None:
         world = self.world

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from jostle._physics import motion
-from jostle._physics.space import contacts_of
+from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol.records import STEPS_PER_SECOND, Motion
 
 from .entity import Entity
@@ -38,10 +38,7 @@ class Riders:
                 above = [
                     body for body, normal in contacts_of(below.body) if self._bears(-normal.dot(up))
                 ]
-                joints = [
-                    joint for joint in below.body.constraints if joint in world.space.constraints
-                ]
-                above += [joint.b if joint.a is below.body else joint.a for joint in joints]
+                above += jointed_to(below.body)
                 for entity in map(world.registry.of, above):
                     if entity and entity not in carried and entity.is_dynamic:
                         carried.add(entity)

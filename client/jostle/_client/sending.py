@@ -18,6 +18,7 @@ from jostle._protocol.records import (
     RESTING,
     STEP,
     STEPS_PER_SNAPSHOT,
+    SUSPENDED,
     TELEPORTED,
     Motion,
     Record,
@@ -281,7 +282,7 @@ class Sending:
         """What a delta cannot say. A change in any of it needs a record."""
         leading = self.world.leading
         return (
-            HANDLED if entity in leading.handled else 0,
+            self._flags(entity),
             platform,
             None if entity.traits == entity.first_traits else entity.traits,
             leading.summary(entity) if entity.player else None,
@@ -294,13 +295,21 @@ class Sending:
         in_world = motion.compose(platform.motion(), now) if platform else now
         sent.base, sent.motion, sent.platform, sent.tick = in_world, now, platform, tick
         sent.resting, sent.extras = bool(flags & RESTING), self._extras(entity, platform)
+        suspended = entity in self.world.suspension.held
         return Record(
             entity.number,
             entity.epoch,
             MOTION.pack(*in_world),
-            flags | (HANDLED if entity in leading.handled else 0),
+            flags | self._flags(entity),
             leading.controls(entity),
             leading.report(entity),
             (platform.number, MOTION.pack(*now)) if platform else None,
             None if entity.traits == entity.first_traits else entity.traits,
+            self.world.suspension.supports(entity) if sent.resting or suspended else (),
+        )
+
+    def _flags(self, entity: Entity) -> int:
+        world = self.world
+        return HANDLED * (entity in world.leading.handled) | SUSPENDED * (
+            entity in world.suspension.held
         )

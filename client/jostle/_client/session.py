@@ -48,7 +48,15 @@ class Session:
 
     def opened(self, now: float) -> None:
         returning = self.identity.player != 0
-        self._outbox = deque([encode(replace(self.hello, returning=returning, hidden=self.hidden))])
+        self._outbox = deque(
+            [
+                encode(
+                    replace(
+                        self.hello, returning=returning, hidden=self.hidden, mail=self._mail_read
+                    )
+                )
+            ]
+        )
         self._greeted, self._told_hidden, self.retry_at = now, self.hidden, None
         if self.online:
             self.status = "reconnecting"

@@ -1,13 +1,16 @@
 """One round in one tab: the space, its shared bodies, and the order of work in a step."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jostle._dice.table import Table
 from jostle._physics import geometry, motion
+from jostle._physics.ballast import Ballast
 from jostle._physics.space import Space
 from jostle._protocol.level import Level, Listing, Terms
 from jostle._protocol.records import MOTION, QUANTA_PER_VIEW, STEP, Motion
+from jostle.visibility import _describe_set
 
 from .attaching import Attaching
 from .copies import Copies
@@ -25,6 +28,7 @@ from .predicting import Predicting
 from .registry import Registry, check_body
 from .riders import Riders
 from .sending import Sending
+from .suspension import Suspension
 from .touching import claim_touched
 from .view import View
 
@@ -48,6 +52,7 @@ class World:
 
         self.space = Space(self.span)
         self.reading = self.space.read()
+        self.ballast = Ballast()
         self.registry = Registry(self.space)
         self.props: dict[Entity, None] = {}
         self.predicted: dict[Entity, None] = {}
@@ -65,6 +70,7 @@ class World:
         self.hits = Hits(self)
         self.deeds = Deeds(self)
         self.dragging = Dragging(self)
+        self.suspension = Suspension(self)
         self.dice = Table(self)
 
     @property
@@ -87,8 +93,13 @@ class World:
             game.seats,
             game.spectators,
             tuple(self.hooks.periods.items()),
-            None if game.visibility is None else game.visibility._describe(),
+            _describe_set(game.visibility),
         )
+
+    @cached_property
+    def _has_rules(self) -> bool:
+        entities = self.registry.set_up
+        return bool(self.client.game.visibility or any(entity.terms.rules for entity in entities))
 
     def _listing(self, entity: Entity) -> Listing:
         check_body(entity)
@@ -99,7 +110,10 @@ class World:
             drive.warn_of_falling(entity.name, self.space.gravity)
         shape = geometry.digest(entity.body.shapes, self.quantum)
         packed, route = MOTION.pack(*entity.motion()), drive.route if drive else None
-        return Listing(entity.name, shape, packed, entity.terms, entity.is_platform, route)
+        supports = self.suspension.first_supports(entity) if self._has_rules else ()
+        return Listing(
+            entity.name, shape, packed, entity.terms, entity.is_platform, route, supports
+        )
 
     def build(self, number: int, name: str, terms: Terms, recipe: Callable[[], Any]) -> Entity:
         self.building += 1
@@ -120,6 +134,7 @@ class World:
     def dismiss(self, entity: Entity) -> None:
         for part in (self.copies, self.ownership, self.predicting, self.attaching, self.leading):
             part.forget(entity)
+        self.suspension.forget(entity)
         self.props.pop(entity, None)
         self.predicted.pop(entity, None)
         self.riders.board(entity, None)
@@ -158,11 +173,15 @@ class World:
         self.ownership.notice_moved_props()
         self.platforms.set_off()
         self.copies.steer()
-        self.leading.weigh_down()
+        self.suspension.before_step()
+        self.ballast.add(
+            entity.body for entity in (*self.leading.followed(), *self.suspension.held)
+        )
         try:
             self.space.step(STEP)
         finally:
-            self.leading.lighten()
+            self.ballast.drop()
+        self.suspension.after_step()
         self.copies.keep_out_of_walls()
         self.attaching.place_all()
         self.reading = self.space.read()

@@ -26,7 +26,8 @@ _PAIRS = (
 )
 _SLOP_PER_VIEW = 1 / 4000
 _IDLE_SPEED_PER_VIEW = 1 / 1000
-_SLEEP_SECONDS = 0.5
+# Long enough for a body that landed hard to be pushed back out of the ground first.
+_SLEEP_SECONDS = 0.75
 
 
 class Reading:
@@ -159,6 +160,13 @@ class Space(pymunk.Space):
             return []
         flat = iter(memoryview(raw).cast("P").tolist())
         return [(a, b) for a, b, points in zip(flat, flat, flat, strict=True) if points]
+
+
+def jointed_to(body: pymunk.Body) -> list[pymunk.Body]:
+    present = body.space.constraints if body.space else ()
+    return [
+        joint.b if joint.a is body else joint.a for joint in body.constraints if joint in present
+    ]
 
 
 def contacts_of(body: pymunk.Body) -> list[tuple[pymunk.Body, pymunk.Vec2d]]:

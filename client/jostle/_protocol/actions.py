@@ -1,6 +1,6 @@
 """What a tab asks the room to do. Each takes effect once, even across a reconnection."""
 
-from .level import Terms
+from .level import RuleRef, Rules, Terms
 from .records import Record
 from .schema import message
 
@@ -121,6 +121,37 @@ class Remove:
     player: int
 
 
+@message(56)
+class SetRules:
+    body: int
+    rules: Rules | None
+
+
+@message(57)
+class SetListed:
+    body: int
+    player: int
+    black: bool
+    listed: bool
+
+
+@message(58)
+class SetViewpoint:
+    body: int
+    on: bool
+
+
+@message(59)
+class ChangeDefault:
+    rule: RuleRef
+    add: bool
+
+
+@message(60)
+class Reconsider:
+    pass
+
+
 Effect = (
     Spawn
     | Despawn
@@ -138,6 +169,11 @@ Effect = (
     | SetProperties
     | Configure
     | Remove
+    | SetRules
+    | SetListed
+    | SetViewpoint
+    | ChangeDefault
+    | Reconsider
 )
 
 

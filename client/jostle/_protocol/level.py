@@ -11,8 +11,9 @@ Policy = Literal["touch", "takeover", "request", "fixed", "shared"]
 class RuleRef:
     """A visibility rule: a built-in one, or one that the relay's operator loaded."""
 
-    name: str
+    kind: Literal["always", "nobody", "distance", "custom"]
     numbers: tuple[float, ...] = ()
+    name: str = ""
 
 
 @part
@@ -55,6 +56,7 @@ class Listing:
     terms: Terms
     platform: bool = False
     route: Route | None = None
+    supports: tuple[int, ...] = ()
 
 
 @part

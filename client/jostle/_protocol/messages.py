@@ -41,6 +41,7 @@ class Hello:
     hidden: bool = False
     password: str = ""
     neutral: bool = False
+    mail: int = 0
 
 
 @message(2)
@@ -272,6 +273,14 @@ class Attached:
     tick: int = 0
 
 
+@message(30)
+class Suspend:
+    """To an owner: hold a body still, as it rests on something out of your sight; or let it go."""
+
+    body: int
+    suspended: bool
+
+
 Downward = (
     Snapshot
     | Presence
@@ -294,4 +303,5 @@ Downward = (
     | Committed
     | Rejected
     | Attached
+    | Suspend
 )

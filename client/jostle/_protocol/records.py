@@ -24,6 +24,9 @@ MAX_MAGNITUDE = 1e9
 RESTING = 1
 TELEPORTED = 2
 HANDLED = 4
+SUSPENDED = 8
+MAX_SUPPORTS = 8
+MAX_KEYS = 16
 
 # A body's number is its spawner's id times BLOCK plus a count. Set-up bodies are in block 0, and
 # count 0 is the player's avatar.
@@ -67,7 +70,10 @@ class Contact:
 
 @part
 class Record:
-    """Everything about one body's motion. `riding` repeats it relative to a platform."""
+    """Everything about one body's motion. `riding` repeats it relative to a platform.
+
+    `supports` are the shared bodies that it rests on. The relay keeps them to itself.
+    """
 
     body: int
     epoch: int
@@ -77,6 +83,7 @@ class Record:
     contacts: tuple[Contact, ...] = ()
     riding: tuple[int, bytes] | None = None
     traits: Traits | None = None
+    supports: tuple[int, ...] = ()
 
 
 def is_sane(values: Iterable[float]) -> bool:
@@ -91,6 +98,10 @@ def check_motion(motion: bytes) -> None:
 
 def check_record(record: Record) -> None:
     check_motion(record.motion)
+    if max(len(record.supports), len(record.contacts)) > MAX_SUPPORTS:
+        raise MalformedError("a body lists too many contacts")
+    if record.controls and max(len(record.controls.keys), len(record.controls.pressed)) > MAX_KEYS:
+        raise MalformedError("a player holds too many keys")
     if record.riding:
         check_motion(record.riding[1])
     if traits := record.traits:

@@ -10,6 +10,7 @@ from jostle._client.client import Client
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
 from jostle.game import Game
 from jostle.room import Room
+from jostle_relay._core import custom_rules
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.limits import Limits
 
@@ -31,10 +32,19 @@ class Sim:
     """The real relay, real clients and real bytes, in virtual time. The seed fixes every run.
 
     Each way between a tab and the relay takes `rtt / 2` seconds plus up to `jitter`, in order.
-    Unlike tabs, peers share the game's module, so keep nothing in its globals.
+    Unlike tabs, peers share the game's module, so keep nothing in its globals. `rules` is
+    the relay's custom visibility rules: a file, as for `--rules`, or a list of classes.
     """
 
-    def __init__(self, game: Game, rtt: float = 0.1, jitter: float = 0.01, seed: int = 1) -> None:
+    def __init__(
+        self,
+        game: Game,
+        rtt: float = 0.1,
+        jitter: float = 0.01,
+        seed: int = 1,
+        *,
+        rules: custom_rules.Source = None,
+    ) -> None:
         if rtt < 0 or jitter < 0:
             raise ValueError("rtt and jitter are in seconds, and cannot be negative.")
         self.game = game
@@ -45,6 +55,7 @@ class Sim:
         """Everyone who has joined and not left."""
         self._random = Random(seed)
         self._network = Network(Hub(Limits(), Random(f"relay {seed}")), self._random)
+        self._network.hub.custom_rules = custom_rules.load(rules)
         self._steps = 0
 
     @property

@@ -9,8 +9,9 @@ from jostle._protocol.records import BLOCK, TELEPORTED, Record, check_motion, ch
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
-from . import tokens
+from . import decision, sight, supports, tokens
 from .deed import Deed, check_size
+from .grid import Grid
 from .link import RefusalError
 from .state import Body, Member, Room
 
@@ -22,6 +23,31 @@ def lay_out(room: Room, epoch: int = 0) -> None:
         for number, listing in enumerate(room.level.bodies)
         if not listing.platform
     }
+    room.default_rules, room.dealt, room.restricted = room.level.rules, False, False
+    room.grid, room.viewpoints, room.position_judged, room.unsettled = Grid(), {}, {}, {}
+    for member in room.members.values():
+        member.sees = {}
+    for body in room.bodies.values():
+        body.rules = body.terms.rules
+        supports.rest_on(room, body, room.level.bodies[body.number].supports)
+    if room.default_rules or any(body.rules for body in room.bodies.values()):
+        sight.switch_on(room)
+
+
+def _introduce(room: Room, body: Body, but: Member | None) -> None:
+    """Its rules apply before anyone hears of it."""
+    if body.rules:
+        sight.switch_on(room)
+    room.bodies[body.number] = body
+    if not room.restricted:
+        for member in room.members.values():
+            if member is not but:
+                member.send(room.appearance(body, member))
+        return
+    if but:
+        body.viewers[but.id], but.sees[body] = but, None
+    sight.refresh(room, body)
+    room.unsettled[body] = None
 
 
 def add_avatar(room: Room, member: Member, epoch: int = 0) -> None:
@@ -29,12 +55,11 @@ def add_avatar(room: Room, member: Member, epoch: int = 0) -> None:
         return
     body = Body(member.id * BLOCK, Terms("fixed"), None, epoch=epoch, home=member.id)
     if last := member.last_avatar:
-        body = replace(last, held=False, attachment=None, children={})
+        body = replace(last, held=False, attachment=None, children={}, viewers={}, load={})
         member.last_avatar = None
     body.owner = member.id
     tokens.renew(body)
-    room.bodies[body.number] = body
-    room.tell(body.appearance(), room.audience(body))
+    _introduce(room, body, None)
 
 
 def spawn(deed: Deed, spawn: a.Spawn) -> None:
@@ -47,38 +72,43 @@ def spawn(deed: Deed, spawn: a.Spawn) -> None:
         if len(room.bodies) >= room.limits.bodies_per_room:
             limit = room.limits.bodies_per_room
             raise RefusalError("too_many_bodies", f"A room holds at most {limit} bodies.")
+        decision.check(room, spawn.terms.rules)
         if member.seat is None and not deed.by_rule:
             raise RefusalError("spectator", "Spectators cannot spawn bodies.")
     except RefusalError:
         member.send(m.Gone(number))
         raise
     member.spawned = number % BLOCK
-    body = room.bodies[number] = Body(
+    keeper = 0 if deed.by_rule else member.id
+    body = Body(
         number,
         spawn.terms,
-        spawn.record,
+        replace(spawn.record, supports=()),
         min(deed.tick, room.tick),
         owner=member.id,
         epoch=1,
         begun=not deed.by_rule,
-        home=member.id if spawn.terms.policy == "fixed" else 0,
+        home=keeper if spawn.terms.policy == "fixed" else 0,
         contenders={member.id},
         prefab=spawn.prefab,
         arguments=spawn.arguments,
         outlives_spawner=spawn.outlives_spawner,
+        by_rule=deed.by_rule,
+        rules=spawn.terms.rules,
+        keeper=keeper,
     )
-    room.tell(body.appearance(), room.audience(body), but=deed.knows_already)
+    _introduce(room, body, deed.knows_already)
 
 
 def _own_body(deed: Deed, number: int) -> Body | None:
     """The body, if the sender may change it. A tab that acted too late is put right."""
-    body = deed.room.bodies.get(number)
+    body = deed.body(number)
     if body is None or deed.by_rule or body.owner == deed.member.id:
         return body
     if deed.member.id not in body.contenders:
         raise RefusalError("not_owner", "Only a body's owner may change it.")
-    if deed.member in deed.room.audience(body):
-        deed.member.send(body.appearance())
+    if deed.room.sees(deed.member, body):
+        deed.member.send(deed.room.appearance(body, deed.member))
     return None
 
 
@@ -97,6 +127,8 @@ def remove(room: Room, body: Body, gone: m.Gone) -> None:
     room.tell(gone, room.audience(body))
     room.top_epoch = max(room.top_epoch, body.epoch)
     del room.bodies[body.number]
+    supports.rest_on(room, body, ())
+    sight.forget_body(room, body)
 
 
 def place(deed: Deed, place: a.Place) -> None:
@@ -108,7 +140,10 @@ def place(deed: Deed, place: a.Place) -> None:
         traits = body.record.traits if body.record else None
         record = Record(body.number, body.epoch, place.motion, TELEPORTED, traits=traits)
         body.keep(record, deed.room.tick)
-        deed.room.tell(body.appearance(), deed.room.audience(body))
+        supports.rest_on(deed.room, body, ())
+        sight.refresh(deed.room, body)
+        for member in deed.room.audience(body):
+            member.send(deed.room.appearance(body, member))
 
 
 def set_data(deed: Deed, change: a.SetData) -> None:
@@ -127,33 +162,36 @@ def attach(deed: Deed, attach: a.Attach) -> None:
         return
     if attach.parent is None:
         _fasten(room, body, m.Attached(attach, deed.sender, deed.tick))
-        if body.home and body.home != body.owner:
-            tokens.rebalance(room)
+        tokens.rebalance(room, body.family())
         return
-    parent = room.bodies.get(attach.parent)
+    parent = deed.body(attach.parent)
     if parent is None or parent in body.family() or body.is_avatar:
         deed.member.send(m.Attached(body.attachment or a.Attach(body.number), deed.sender))
         return
+    # What is put into a player's hand is theirs to see.
+    body.keeper = parent.home or body.keeper
     _fasten(room, body, m.Attached(attach, deed.sender, deed.tick))
-    parent.children[body.number] = body
-    tokens.transfer(room, [body], parent.owner, "attached")
+    tokens.rebalance(room, body.family())
 
 
 def _fasten(room: Room, body: Body, attached: m.Attached) -> None:
     _unlink(room, body)
     body.attachment = None if attached.attachment.parent is None else attached.attachment
+    if parent := room.parent(body):
+        parent.children[body.number] = body
+    sight.refresh(room, body)
     room.tell(attached, room.audience(body))
 
 
 def _unlink(room: Room, body: Body) -> None:
-    if body.attachment and body.attachment.parent is not None:
-        del room.bodies[body.attachment.parent].children[body.number]
+    if parent := room.parent(body):
+        del parent.children[body.number]
 
 
 def emit(deed: Deed, emit: a.Emit) -> None:
     room = deed.room
     check_size(emit.arguments, a.MAX_PAYLOAD_BYTES, "An event's arguments")
-    body = None if emit.about is None else room.bodies.get(emit.about)
+    body = deed.body(emit.about) if deed.by_rule else room.seen_by(deed.member, emit.about)
     if body is None and (emit.about is not None or emit.to == a.TO_OWNER):
         return
     to = body.owner if body and emit.to == a.TO_OWNER else emit.to

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .link import RefusalError
-from .state import Member, Room
+from .state import Body, Member, Room
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +15,12 @@ class Deed:
     tick: int
     caller: int
     by_rule: bool = False
+
+    def body(self, number: int | None) -> Body | None:
+        """A body that the deed may name. The referee may name hidden ones, to judge them."""
+        if number is not None and self.member.id == self.room.referee.player:
+            return self.room.bodies.get(number)
+        return self.room.seen_by(self.member, number)
 
     @property
     def sender(self) -> int:

@@ -38,7 +38,7 @@ def difference(ours: Level, theirs: Level) -> str:
     for here, there in zip(ours.bodies, theirs.bodies, strict=False):
         if here.name != there.name:
             return f"it shares {there.name!r} where the room has {here.name!r}"
-        if replace(there, motion=here.motion) != here:
+        if replace(there, motion=here.motion, supports=here.supports) != here:
             return f"the shapes or settings of {here.name!r} differ"
     if len(ours.bodies) != len(theirs.bodies):
         return f"it shares {len(theirs.bodies)} bodies and the room has {len(ours.bodies)}"

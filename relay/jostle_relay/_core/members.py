@@ -9,7 +9,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.codes import clean_name
 from jostle._protocol.records import BLOCK
 
-from . import bodies, referee, tokens
+from . import bodies, referee, sight, tokens
 from .deed import Deed, check_size
 from .link import Link, RefusalError
 from .state import Member, Room
@@ -37,6 +37,7 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
     room.announce(member.presence())
     if arriving:
         bodies.add_avatar(room, member)
+        sight.refresh_all(room, [member])
     reassign(room)
     return member
 
@@ -88,6 +89,7 @@ def _unplug(member: Member, refused: m.Refused | None = None) -> None:
 
 def reassign(room: Room) -> None:
     tokens.rebalance(room)
+    tokens.settle(room)
     referee.appoint(room)
     referee.dispatch(room)
 
@@ -121,6 +123,8 @@ def leave(room: Room, member: Member, refused: m.Refused | None = None) -> None:
     _unplug(member, refused)
     member.live = False
     del room.members[member.id]
+    sight.forget_member(member)
+    room.reconsider = True
     for body in list(room.bodies.values()):
         if body.number // BLOCK == member.id and (body.is_avatar or not body.outlives_spawner):
             bodies.remove(room, body, m.Gone(body.number))
@@ -159,6 +163,7 @@ def set_properties(deed: Deed, change: a.SetProperties) -> None:
         raise RefusalError("not_referee", "Only a rule may change another player's properties.")
     if member := deed.room.members.get(change.player):
         member.properties = change.properties
+        sight.refresh_all(deed.room)
         deed.room.announce(member.presence())
 
 

@@ -4,13 +4,18 @@ from jostle._protocol import messages as m
 from jostle._protocol.actions import Reset
 from jostle._protocol.wire import encode
 
-from . import bodies, members, platforms, referee
+from . import bodies, decision, members, platforms, referee, supports
 from .deed import Deed
-from .link import Link
+from .link import Link, RefusalError
 from .state import Member, Room
 
 
 def start(room: Room, epoch: int = 0) -> None:
+    for rules in {room.level.rules, *[listing.terms.rules for listing in room.level.bodies]}:
+        try:
+            decision.check(room, rules)
+        except RefusalError as error:
+            raise RefusalError(error.refused.code, error.refused.message, fatal=True) from None
     bodies.lay_out(room, epoch)
     platforms.lay_out(room)
     referee.start_periodic(room)
@@ -24,12 +29,12 @@ def reset(deed: Deed, reset: Reset) -> None:
         kept.clear()
     # Above every epoch of the old round, so that its snapshots cannot write the new one.
     room.top_epoch = max([room.top_epoch, *(body.epoch for body in room.bodies.values())]) + 1
-    start(room, room.top_epoch)
     for member in [*room.members.values(), *room.departed.values()]:
         member.last_avatar = None
         member.acknowledge(member.mail_start + len(member.mail))
         if member.link:
             member.link.fall_behind()
+    start(room, room.top_epoch)
     for member in room.members.values():
         bodies.add_avatar(room, member, room.top_epoch)
     for body in room.bodies.values():
@@ -41,6 +46,7 @@ def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
     """The messages that bring a tab up to date, whatever it has missed."""
     if room.referee.player == member.id:
         referee.renew(room, member.id)
+    seen = [body for body in room.bodies.values() if room.sees(member, body)]
     welcome = m.Welcome(
         m.Identity(room.id, room.round, member.id),
         room.incarnation,
@@ -53,10 +59,14 @@ def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
         room.referee,
         room.state,
         tuple(other.presence() for other in room.members.values()),
-        tuple(body.appearance() for body in room.bodies.values()),
+        tuple(room.appearance(body, member) for body in seen),
         tuple(order for orders in room.orders.values() for order in orders),
         tuple(room.rolls),
     )
     link.behind, link.resume = False, ""
     referee.dispatch(room)
+    for body in seen:
+        if body.owner == member.id and (body.supports or body.suspended_for):
+            body.suspended_for = 0
+            supports.review(room, body)
     return [encode(welcome), *member.mail, *link.drain()]

@@ -7,7 +7,7 @@ from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.schema import MalformedError
 
-from . import bodies, dice, members, platforms, referee, rounds, snapshots, tokens
+from . import bodies, dice, members, platforms, referee, rounds, secrecy, sight, snapshots, tokens
 from .deed import Deed
 from .link import RefusalError
 from .state import Member, Room
@@ -29,6 +29,11 @@ _EFFECTS: dict[type, Callable[[Deed, Any], None]] = {
     a.SetProperties: members.set_properties,
     a.Configure: members.configure,
     a.Remove: members.remove,
+    a.SetRules: secrecy.set_rules,
+    a.SetListed: secrecy.set_listed,
+    a.SetViewpoint: secrecy.set_viewpoint,
+    a.ChangeDefault: secrecy.change_default,
+    a.Reconsider: secrecy.reconsider,
 }
 _ANY_ROUND = (a.Rename, a.SetProperties, a.Configure, a.Remove)
 
@@ -47,6 +52,8 @@ def handle(room: Room, member: Member, message: m.Upward) -> None:
             members.leave(room, member)
         case m.Hello():
             raise MalformedError("a second hello")
+    if room.unsettled:
+        tokens.settle(room)
 
 
 def _do(room: Room, member: Member, do: m.Do) -> None:
@@ -76,6 +83,10 @@ def _commit(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
 
 def housekeep(room: Room) -> None:
     members.watch(room)
+    if room.reconsider:
+        room.reconsider = False
+        sight.refresh_all(room)
+    tokens.settle(room)
     if room.requests:
         tokens.expire_requests(room)
     referee.dispatch(room)

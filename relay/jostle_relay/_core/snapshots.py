@@ -1,15 +1,18 @@
 """Checking, keeping and forwarding the motion that owners send."""
 
+from collections import defaultdict
+from dataclasses import replace
 from math import inf
 
 from jostle._protocol import messages as m
 from jostle._protocol import records
-from jostle._protocol.records import BLOCK, DELTA
+from jostle._protocol.records import BLOCK, DELTA, Record
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
+from . import sight, supports
 from .link import RefusalError
-from .state import Member, Room
+from .state import Body, Member, Room
 
 # Most of the relay's cost is per frame, so a snapshot waits this long for others to share one.
 FLUSH_SECONDS = 0.008
@@ -34,46 +37,69 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     listed = [*numbers, *[record.body for record in snapshot.records]]
     _refuse_strangers(room, member, listed)
 
-    kept = []
+    kept: list[tuple[Body, Record]] = []
     for record in snapshot.records:
         body = bodies.get(record.body)
         if body and body.owner == sender and (body.begun or record.epoch == body.epoch):
             body.begun = True
-            body.keep(record, tick)
-            kept.append(record)
-    moved = []
+            supports.note(room, body, record)
+            kept.append((body, replace(record, supports=()) if record.supports else record))
+            body.keep(kept[-1][1], tick)
+    moved: list[tuple[Body, int]] = []
     for index, number in enumerate(numbers):
         body = bodies.get(number)
         if body and body.owner == sender and body.begun:
             body.deltas, body.index, body.tick = deltas, index, tick
-            moved.append(index)
-
-    if len(moved) + len(kept) < len(listed) or tick != snapshot.tick:
-        size = DELTA.size
-        snapshot = m.Snapshot(
-            sender,
-            tick,
-            records.pack_numbers(numbers[index] for index in moved),
-            b"".join(deltas[index * size : (index + 1) * size] for index in moved),
-            tuple(kept),
-        )
-    if moved or kept:
-        _forward(room, member, snapshot)
+            moved.append((body, index))
+    if not (kept or moved):
+        return
+    if room.restricted:
+        sight.moved(room, [body for body, _ in (*kept, *moved)])
+        _forward_seen(room, member, m.Snapshot(sender, tick, deltas=deltas), kept, moved)
+    else:
+        if snapshot.records or len(moved) < len(numbers) or tick != snapshot.tick:
+            whole = m.Snapshot(sender, tick, deltas=deltas)
+            snapshot = _part(whole, [record for _, record in kept], moved)
+        encoded = encode(snapshot)
+        for other in room.members.values():
+            if other.link and other is not member:
+                other.link.push(encoded)
+    _schedule(room, member)
 
 
 def _refuse_strangers(room: Room, member: Member, numbers: list[int]) -> None:
+    bodies, id = room.bodies, member.id
     for number in numbers:
-        body = room.bodies.get(number)
-        if body and member.id not in body.contenders and number // BLOCK != member.id:
+        body = bodies.get(number)
+        if body and id not in body.contenders and number // BLOCK != id and room.sees(member, body):
             raise RefusalError("not_owner", "Only a body's owner may move it.")
 
 
-def _forward(room: Room, sender: Member, snapshot: m.Snapshot) -> None:
-    encoded = encode(snapshot)
-    for member in room.members.values():
+def _part(whole: m.Snapshot, kept: list[Record], moved: list[tuple[Body, int]]) -> m.Snapshot:
+    size = DELTA.size
+    numbers = records.pack_numbers([body.number for body, _ in moved])
+    deltas = b"".join([whole.deltas[index * size : (index + 1) * size] for _, index in moved])
+    return m.Snapshot(whole.sender, whole.tick, numbers, deltas, tuple(kept))
+
+
+def _forward_seen(
+    room: Room,
+    sender: Member,
+    whole: m.Snapshot,
+    kept: list[tuple[Body, Record]],
+    moved: list[tuple[Body, int]],
+) -> None:
+    shares: defaultdict[Member, tuple[list[Record], list[tuple[Body, int]]]]
+    shares = defaultdict(lambda: ([], []))
+    for body, record in kept:
+        for member in body.viewers.values():
+            shares[member][0].append(room.censor(record, member))
+    for entry in moved:
+        for member in entry[0].viewers.values():
+            shares[member][1].append(entry)
+    for member, share in shares.items():
         if member.link and member is not sender:
-            member.link.push(encoded)
-    _schedule(room, sender)
+            member.link.push(encode(_part(whole, *share)))
 
 
 def _schedule(room: Room, sender: Member) -> None:

@@ -1,17 +1,24 @@
 """What a room holds, and how it tells its members."""
 
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from math import floor, inf
 from random import Random
+from types import MappingProxyType
+from typing import Any
+
+import msgpack
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Attach, Call
-from jostle._protocol.level import Level, Terms
+from jostle._protocol.level import Level, Rules, Terms
 from jostle._protocol.records import BLOCK, DELTA, STEPS_PER_SECOND, Record
 from jostle._protocol.wire import encode
 
+from .custom_rules import CustomRule
+from .grid import Grid
 from .limits import Limits
 from .link import Link
 
@@ -41,7 +48,10 @@ class Member:
     mail: deque[bytes] = field(default_factory=deque)
     """Events not yet acknowledged. They are sent again after a Welcome."""
     mail_start: int = 0
+    restored_mail: int | None = None
+    """Where the mail that came from a checkpoint ends."""
     last_avatar: "Body | None" = None
+    sees: "dict[Body, None]" = field(default_factory=dict)
 
     def presence(self) -> m.Presence:
         return m.Presence(self.id, self.name, self.seat, not self.live, self.properties)
@@ -89,6 +99,22 @@ class Body:
     prefab: str = ""
     arguments: bytes = b""
     outlives_spawner: bool = True
+    by_rule: bool = False
+
+    rules: Rules | None = None
+    whitelist: frozenset[int] = frozenset()
+    blacklist: frozenset[int] = frozenset()
+    keeper: int = 0
+    """Who spawned or claimed it, and so sees it as its owner until another takes it."""
+    supports: tuple[int, ...] = ()
+    suspended_for: int = 0
+
+    # Worked out from the rest, and only in a restricted room.
+    viewers: dict[int, Member] = field(default_factory=dict)
+    load: "dict[Body, None]" = field(default_factory=dict)
+    position: tuple[float, float] | None = None
+    angle: float = 0
+    reach: tuple[float, float] | None = None
 
     @property
     def is_avatar(self) -> bool:
@@ -107,22 +133,6 @@ class Body:
         for body in bodies:
             bodies.extend(body.children.values())
         return bodies
-
-    def appearance(self) -> m.Appear:
-        return m.Appear(
-            self.number,
-            self.owner,
-            self.epoch,
-            self.tick,
-            self.record,
-            self.delta,
-            self.held,
-            self.data,
-            self.attachment,
-            self.prefab,
-            self.arguments,
-            self.terms if self.prefab else None,
-        )
 
 
 @dataclass(slots=True)
@@ -170,6 +180,13 @@ class Room:
         self.departed: dict[bytes, Member] = {}
         self.banned: set[bytes] = set()
         self.last_player = 0
+        self.password = b""
+        """A salt and a digest."""
+        self.founder = ""
+        """The address that opened the room."""
+        self.unweighed = 0
+        """The bytes that it may still take in before it is measured again."""
+        self.overweight = 0.0
         self.empty_since = self.now
 
         self.bodies: dict[int, Body] = {}
@@ -182,6 +199,20 @@ class Room:
         self.calls: dict[int, PendingCall] = {}
         self.counted: dict[bytes, None] = {}
         self.hits: dict[tuple[str, tuple[int, int]], tuple[int, float]] = {}
+
+        self.dealt = False
+        """This round's set-up bodies have been given to a first player."""
+        self.custom_rules: Mapping[str, CustomRule] = {}
+        self.default_rules = level.rules
+        self.restricted = False
+        """Some rule or list exists. Until then `Body.viewers` is not kept."""
+        self.viewpoints: dict[Body, None] = {}
+        self.grid: Grid[Body] = Grid()
+        self.position_judged: dict[Body, None] = {}
+        """Bodies under a custom rule that must be asked again at every move."""
+        self.unsettled: dict[Body, None] = {}
+        """Bodies whose viewers have changed since their owner was last checked."""
+        self.reconsider = False
 
         self.flush_at = inf
         self.streaming: dict[int, float] = {}
@@ -206,4 +237,56 @@ class Room:
 
     def audience(self, body: Body) -> Iterable[Member]:
         """Those who are told about a body."""
-        return self.members.values()
+        return (body.viewers if self.restricted else self.members).values()
+
+    def sees(self, member: Member, body: Body) -> bool:
+        return not self.restricted or member.id in body.viewers
+
+    def seen_by(self, member: Member, number: int | None) -> Body | None:
+        """To a player, a hidden body does not exist."""
+        body = None if number is None else self.bodies.get(number)
+        return body if body and self.sees(member, body) else None
+
+    def parent(self, body: Body) -> Body | None:
+        number = body.attachment.parent if body.attachment else None
+        return None if number is None else self.bodies[number]
+
+    def censor(self, record: Record, member: Member) -> Record:
+        """An avatar's contacts would give away where a hidden body is."""
+        if not (self.restricted and record.contacts):
+            return record
+        contacts = tuple(
+            contact for contact in record.contacts if self.seen_by(member, contact.body)
+        )
+        return replace(record, contacts=contacts)
+
+    def appearance(self, body: Body, member: Member) -> m.Appear:
+        return m.Appear(
+            body.number,
+            body.owner,
+            body.epoch,
+            body.tick,
+            body.record and self.censor(body.record, member),
+            body.delta,
+            body.held,
+            body.data,
+            body.attachment,
+            body.prefab,
+            body.arguments,
+            replace(body.terms, rules=None) if body.prefab else None,
+        )
+
+
+@lru_cache(maxsize=1024)
+def unpack_properties(packed: bytes) -> Mapping[str, Any]:
+    """Plain values come out as they went in. Tuples, vectors and sets become tuples."""
+
+    def unpack(data: bytes) -> Any:
+        return msgpack.unpackb(
+            data, use_list=False, strict_map_key=False, ext_hook=lambda _, inner: unpack(inner)
+        )
+
+    try:
+        return MappingProxyType(dict(unpack(packed)))
+    except (ValueError, TypeError, RecursionError):
+        return MappingProxyType({})

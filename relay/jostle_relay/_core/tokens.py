@@ -3,27 +3,28 @@
 Invariants:
 - A body has at most one owner, and its epoch rises whenever that changes.
 - A claim moves all of its bodies or none.
-- An attached body has its parent's owner.
-- While anyone is live, every body's owner is live. With nobody live, tokens stay put.
+- An owner can see the body. An attached body has its parent's owner, if they can see it.
+- While any of its viewers is live, its owner is. Otherwise the token stays put, or is parked.
 """
 
 from collections.abc import Iterable
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Answer, Release
-from jostle._protocol.records import COOLDOWN_SECONDS, HANDLED, Record, check_record
+from jostle._protocol.records import BLOCK, COOLDOWN_SECONDS, HANDLED, Record, check_record
 
-from . import snapshots
+from . import decision, sight, snapshots, supports
 from .state import Body, Member, Request, Room
 
 REQUEST_SECONDS = 2.0
+_SETTLING_ROUNDS = 4
 _BY_CONTACT = ("touch", "approach")
 
 
 def claim(room: Room, member: Member, claim: m.Claim) -> None:
     for record in claim.records:
         check_record(record)
-    known = [room.bodies[r.body] for r in claim.records if r.body in room.bodies]
+    known = [body for record in claim.records if (body := room.seen_by(member, record.body))]
     for body in known:
         body.contenders.add(member.id)
     if refusal := _objection(room, member, claim):
@@ -43,7 +44,11 @@ def _objection(room: Room, member: Member, claim: m.Claim) -> str:
     if member.seat is None:
         return "spectator"
     numbers = [record.body for record in claim.records]
-    if claim.round != room.round or not numbers or any(n not in room.bodies for n in numbers):
+    if (
+        claim.round != room.round
+        or not numbers
+        or not all(room.seen_by(member, n) for n in numbers)
+    ):
         return "gone"
     if any(n not in room.bodies or room.bodies[n].owner != member.id for n in claim.anchors):
         return "outrun"
@@ -88,6 +93,9 @@ def _grant(room: Room, member: Member, claim: m.Claim, reason: m.Reason) -> None
     for body in bodies:
         if body.owner != member.id:
             body.taken = (body.taken[1], room.now)
+            body.keeper = 0
+    if claim.kind == "claim":
+        bodies[0].keeper = member.id
     transfer(room, bodies, member.id, reason, hold=bodies[0] if claim.kind == "grab" else None)
     member.send(m.Verdict(claim.id))
 
@@ -135,18 +143,21 @@ def release(room: Room, member: Member, release: Release) -> None:
     if body and body.owner == member.id and body.held:
         body.held = False
         _announce(room, [body], member.id, "released", None)
-        if member.hidden:
-            rebalance(room)
+        rebalance(room, [body])
 
 
 def transfer(
     room: Room, bodies: Iterable[Body], owner: int, reason: m.Reason, hold: Body | None = None
 ) -> None:
     """Give bodies, and all that is attached to them, to one player."""
+    member = room.members.get(owner)
     moved: dict[Body, None] = {}
+    lookouts = {owner: None}
     for root in bodies:
         for body in root.family():
-            if body.owner != owner:
+            if body.owner != owner and (body is root or (member and room.sees(member, body))):
+                if body in room.viewpoints:
+                    lookouts[body.owner] = None
                 body.owner, body.held = owner, False
                 renew(body)
                 moved[body] = None
@@ -155,20 +166,30 @@ def transfer(
         moved[hold] = None
     if moved:
         _announce(room, list(moved), owner, reason, hold)
+    if room.restricted and len(lookouts) > 1:
+        for lookout in filter(None, map(room.members.get, lookouts)):
+            sight.look(room, lookout)
 
 
 def renew(body: Body) -> None:
     """Start a new epoch: nothing that is on its way can write the body any more."""
     body.epoch += 1
-    body.begun = False
+    body.begun, body.suspended_for = False, 0
     body.contenders.add(body.owner)
 
 
 def _announce(
     room: Room, bodies: list[Body], owner: int, reason: m.Reason, hold: Body | None
 ) -> None:
-    tokens = tuple((body.number, body.epoch) for body in bodies)
-    room.announce(m.Owners(owner, reason, tokens, hold.number if hold else None))
+    for body in bodies if room.restricted else ():
+        sight.refresh(room, body)
+        room.unsettled[body] = None
+    for member in room.members.values():
+        if seen := [body for body in bodies if room.sees(member, body)]:
+            tokens = tuple((body.number, body.epoch) for body in seen)
+            member.send(
+                m.Owners(owner, reason, tokens, hold.number if hold in seen and hold else None)
+            )
 
 
 def fitness(member: Member) -> tuple[bool, bool]:
@@ -180,25 +201,59 @@ def heir(members: Iterable[Member]) -> Member | None:
     return min((member for member in members if member.live), key=fitness, default=None)
 
 
-def rebalance(room: Room) -> None:
+def rebalance(room: Room, bodies: Iterable[Body] | None = None) -> None:
     """Restore the invariants after anyone has come, gone, frozen, woken, hidden or shown."""
     best = heir(room.members.values())
-    moves: dict[tuple[int, m.Reason], list[Body]] = {}
-    for body in room.bodies.values():
+    if best and best.seat is not None and not room.dealt:
+        _deal(room, best)
+    chosen = list(room.bodies.values() if bodies is None else bodies)
+    _reassign(room, [body for body in chosen if not body.attachment], best)
+    for body in chosen:
         if body.attachment:
-            continue
-        owner, reason = _rightful_owner(room, body, best)
-        if body.terms.policy == "fixed" and body.home not in room.members:
-            spectator = owner and room.members[owner].seat is None
-            body.home = 0 if spectator else owner
+            _reassign(room, [body], best)
+
+
+def _deal(room: Room, first: Member) -> None:
+    """The first player keeps the set-up bodies that are fixed, or that no rule could ever show."""
+    room.dealt = True
+    blind = ("nobody",) if room.level.avatars else ("nobody", "distance")
+    for body in room.bodies.values():
+        if body.number < BLOCK:
+            rules = decision.rules_for(room, body)
+            if body.terms.policy == "fixed":
+                body.home = first.id
+            elif rules and all(rule.kind in blind for rule in rules.rules):
+                body.keeper = first.id
+    sight.refresh_all(room, [first])
+
+
+def _reassign(room: Room, bodies: list[Body], best: Member | None) -> None:
+    moves: dict[tuple[int, m.Reason], list[Body]] = {}
+    for body in bodies:
+        candidate = heir(body.viewers.values()) if room.restricted else best
+        owner, reason = _rightful_owner(room, body, candidate)
         if owner != body.owner:
             moves.setdefault((owner, reason), []).append(body)
-    for (owner, reason), bodies in moves.items():
-        transfer(room, bodies, owner, reason)
+        if (
+            body.terms.policy == "fixed"
+            and not _viewer(room, body, body.home)
+            and not body.is_avatar
+        ):
+            body.home = owner if owner and room.members[owner].seat is not None else 0
+    for (owner, reason), moving in moves.items():
+        transfer(room, moving, owner, reason)
+
+
+def _viewer(room: Room, body: Body, player: int) -> Member | None:
+    member = room.members.get(player)
+    return member if member and room.sees(member, body) else None
 
 
 def _rightful_owner(room: Room, body: Body, best: Member | None) -> tuple[int, m.Reason]:
-    home, owner = room.members.get(body.home), room.members.get(body.owner)
+    parent = room.parent(body)
+    if parent and _viewer(room, body, parent.owner):
+        return parent.owner, "attached"
+    home, owner = _viewer(room, body, body.home), _viewer(room, body, body.owner)
     if home and home.live:
         return home.id, "returned"
     if best is None:
@@ -206,3 +261,16 @@ def _rightful_owner(room: Room, body: Body, best: Member | None) -> tuple[int, m
     if owner and owner.live and (body.held or fitness(owner) <= fitness(best)):
         return owner.id, "inherited"
     return best.id, "lent" if home else "inherited"
+
+
+def settle(room: Room) -> None:
+    """Restore the invariants after a change of sight."""
+    # A new owner can change who sees a body. Rules that never agree wait for the next message.
+    for _ in range(_SETTLING_ROUNDS):
+        if not room.unsettled:
+            return
+        changed, room.unsettled = list(room.unsettled), {}
+        rebalance(room, [body for body in changed if room.bodies.get(body.number) is body])
+        for body in [*changed, *[load for each in changed for load in each.load]]:
+            if room.bodies.get(body.number) is body:
+                supports.review(room, body)

@@ -1,0 +1,84 @@
+"""Holding this tab's bodies still while what they rest on is out of its sight."""
+
+from typing import TYPE_CHECKING
+
+import pymunk
+
+from jostle._physics import motion
+from jostle._physics.space import contacts_of, jointed_to
+from jostle._protocol.records import MAX_SUPPORTS, Motion
+
+from .entity import Entity
+
+if TYPE_CHECKING:
+    from .world import World
+
+_SUPPORT = 0.3
+
+
+class Suspension:
+    def __init__(self, world: "World") -> None:
+        self.world = world
+        self.held: dict[Entity, Motion] = {}
+        self._lost: dict[Entity, tuple[int, ...]] = {}
+
+    def supports(self, entity: Entity) -> tuple[int, ...]:
+        """The shared bodies that it lies on or hangs from."""
+        down = self.world.space.gravity.normalized()
+        if entity.player or entity.attachment or not entity.is_dynamic or not down.length:
+            return ()
+        under = [body for body, normal in contacts_of(entity.body) if -normal.dot(down) > _SUPPORT]
+        return self._numbers([*under, *jointed_to(entity.body)], self._lost.get(entity, ()))
+
+    def first_supports(self, entity: Entity) -> tuple[int, ...]:
+        """The same at set-up, before any contact exists: what it would drop onto."""
+        space, body = self.world.space, entity.body
+        if not entity.is_dynamic or not space.gravity.length:
+            return ()
+        drop = space.gravity.normalized() * self.world.span / 4
+        start = body.local_to_world(body.center_of_gravity)
+        hits = space.segment_query(start, start + drop, 0, pymunk.ShapeFilter())
+        solid = [hit for hit in hits if hit.shape.body is not body and not hit.shape.sensor]
+        first = min(solid, key=lambda hit: hit.alpha).shape.body if solid else None
+        return self._numbers([*filter(None, [first]), *jointed_to(body)], ())
+
+    def _numbers(self, bodies: list[pymunk.Body], known: tuple[int, ...]) -> tuple[int, ...]:
+        entities = filter(None, map(self.world.registry.of, bodies))
+        numbers = {entity.number for entity in entities if not entity.is_platform}
+        return tuple(sorted(numbers.union(known)))[:MAX_SUPPORTS]
+
+    def losing(self, support: Entity) -> None:
+        """A body is about to go out of sight. The relay knows only of what was at rest on it."""
+        touching = [body for body, _ in contacts_of(support.body)] + jointed_to(support.body)
+        for entity in filter(None, map(self.world.registry.of, touching)):
+            if entity.mine and support.number in (supports := self.supports(entity)):
+                self.set(entity, True)
+                self._lost[entity] = supports
+
+    def set(self, entity: Entity, suspended: bool) -> None:
+        if not entity.mine or suspended == (entity in self.held):
+            return
+        if suspended:
+            entity.put(motion.still(entity.motion()))
+            self.held[entity] = entity.motion()
+        else:
+            self.forget(entity)
+            entity.body.activate()
+        self.world.sending.urgent.setdefault(entity, 0)
+
+    def forget(self, entity: Entity) -> None:
+        self.held.pop(entity, None)
+        self._lost.pop(entity, None)
+
+    def before_step(self) -> None:
+        """The game may still move one."""
+        for entity, pose in list(self.held.items()):
+            if not entity.mine:
+                self.forget(entity)
+            elif entity.motion() != pose:
+                self.set(entity, False)
+
+    def after_step(self) -> None:
+        for entity, pose in self.held.items():
+            entity.put(pose)
+            self.held[entity] = entity.motion()

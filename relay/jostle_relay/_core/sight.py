@@ -1,0 +1,147 @@
+"""Keeping each body's viewers up to date, and telling those who gain or lose sight of it.
+
+Until a room has its first rule or list, none of this runs and everyone sees everything.
+Call `refresh` after a change and before telling anyone of it, so that it reaches no one who has
+just lost sight.
+"""
+
+from collections.abc import Iterable
+from math import cos, dist, sin
+
+from jostle._protocol import messages as m
+from jostle._protocol.records import BLOCK, motion_of
+
+from . import decision
+from .state import Body, Member, Room
+
+
+def switch_on(room: Room) -> None:
+    if not room.restricted:
+        room.restricted = True
+        for body in room.bodies.values():
+            body.viewers = dict(room.members)
+            for member in room.members.values():
+                member.sees[body] = None
+        refresh_all(room)
+
+
+def refresh_all(room: Room, members: Iterable[Member] | None = None) -> None:
+    if room.restricted:
+        roots = [body for body in room.bodies.values() if not body.attachment]
+        for root in roots:
+            _locate(room, root)
+        chosen = list(room.members.values() if members is None else members)
+        for root in roots:
+            _judge(room, root, chosen)
+
+
+def refresh(room: Room, body: Body) -> None:
+    """Anything about a body may have changed."""
+    if room.restricted:
+        _locate(room, body)
+        _judge(room, body, room.members.values())
+        _look_from(room, body.family())
+
+
+def moved(room: Room, bodies: list[Body]) -> None:
+    """Only positions have changed, so only those near a limit need judging."""
+    for body in bodies:
+        _locate(room, body)
+    lookouts = [(member, decision.eyes(room, member)) for member in room.members.values()]
+    for root in bodies:
+        for body in root.family() if root.children else (root,):
+            if body in room.position_judged:
+                _judge(room, body, room.members.values())
+            elif body.reach:
+                _judge(room, body, [who for who, eyes in lookouts if _crossed(body, who, eyes)])
+    _look_from(room, [body for root in bodies for body in root.family()])
+
+
+def look(room: Room, member: Member) -> None:
+    """A player's eyes have moved."""
+    eyes = decision.eyes(room, member)
+    nearby = {body: None for eye in eyes for body in room.grid.around(*eye)} | member.sees
+    changed = [body for body in nearby if body.reach and _crossed(body, member, eyes)]
+    for body in [*changed, *room.position_judged]:
+        _judge(room, body, (member,))
+
+
+def _look_from(room: Room, bodies: list[Body]) -> None:
+    ids = {body.number // BLOCK: None for body in bodies if body.is_avatar}
+    ids |= {body.owner: None for body in bodies if body in room.viewpoints}
+    for id in ids:
+        if member := room.members.get(id):
+            look(room, member)
+
+
+def _crossed(body: Body, member: Member, eyes: list[tuple[float, float]]) -> bool:
+    """Whether distance alone would now give the other answer."""
+    if not (body.reach and body.position):
+        return False
+    seen = member.id in body.viewers
+    limit = body.reach[seen]
+    for eye in eyes:
+        if dist(eye, body.position) <= limit:
+            return not seen
+    return seen
+
+
+def _locate(room: Room, root: Body) -> None:
+    for body in root.family():
+        if body.attachment and (parent := room.parent(body)):
+            (turn, x, y), c, s = body.attachment.offset, cos(parent.angle), sin(parent.angle)
+            at = parent.position
+            body.angle = parent.angle + turn
+            body.position = at and (at[0] + c * x - s * y, at[1] + s * x + c * y)
+        elif body.record:
+            body.angle, x, y = motion_of(body.record, body.delta, room.level.quantum)[:3]
+            body.position = (x, y)
+        rules = decision.rules_for(room, body)
+        body.reach = decision.reach(rules)
+        if body.reach and body.position:
+            room.grid.put(body, *body.position, body.reach[1])
+        else:
+            room.grid.discard(body)
+        customs = [room.custom_rules.get(rule.name) for rule in rules.rules] if rules else []
+        if any(custom and custom.reads_positions for custom in customs):
+            room.position_judged[body] = None
+        else:
+            room.position_judged.pop(body, None)
+
+
+def _judge(room: Room, root: Body, members: Iterable[Member]) -> None:
+    for member in members:
+        lost = []
+        for body in root.family():
+            seen = decision.may_see(room, member, body)
+            if seen == (member.id in body.viewers):
+                continue
+            room.unsettled[body] = None
+            if seen:
+                body.viewers[member.id], member.sees[body] = member, None
+                member.send(room.appearance(body, member))
+            else:
+                del body.viewers[member.id], member.sees[body]
+                lost.append(body)
+        for body in reversed(lost):
+            member.send(m.Gone(body.number, hidden=True))
+
+
+def forget_body(room: Room, body: Body) -> None:
+    room.grid.discard(body)
+    room.position_judged.pop(body, None)
+    if room.restricted:
+        room.unsettled[body] = None
+    for member in body.viewers.values():
+        del member.sees[body]
+    body.viewers = {}
+    if body in room.viewpoints:
+        del room.viewpoints[body]
+        if room.restricted and (owner := room.members.get(body.owner)):
+            look(room, owner)
+
+
+def forget_member(member: Member) -> None:
+    for body in member.sees:
+        del body.viewers[member.id]
+    member.sees = {}
