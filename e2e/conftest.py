@@ -6,6 +6,8 @@ from contextlib import suppress
 import pytest
 
 os.environ.setdefault("JOSTLE_RUNTIME_SOURCE", "registries")
+# A relay that names no store of its own must not use the real default one.
+os.environ["JOSTLE_STORE"] = "none"
 
 
 class Cable:

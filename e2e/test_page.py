@@ -1,15 +1,9 @@
 import re
-import threading
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import Error, expect
-from websockets.sync.server import serve
-
-from jostle._protocol.messages import Refused
-from jostle._protocol.wire import bundle, encode, read_upward
 
 pytestmark = pytest.mark.jostle("games/easel/game.py")
 
@@ -150,19 +144,6 @@ def test_a_room_is_listed_filled_watched_locked_and_cleared(tabs):
     expect(late.page.locator("#problem-title")).to_have_text("This room is locked")
 
 
-@contextmanager
-def doorman(hellos):
-    """A stand-in relay that turns down every password."""
-
-    def refuse(socket):
-        hellos.extend(read_upward(socket.recv()))
-        socket.send(bundle([encode(Refused("password", "Say the word.", True))]))
-
-    with serve(refuse, "127.0.0.1", 0) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
-
-
 class TestFailures:
     @pytest.fixture
     def jostle_game(self, tmp_path):
@@ -204,16 +185,21 @@ class TestFailures:
         page.workers[0].evaluate("setTimeout(() => pyodide.runPython('while True: pass'), 100)")
         expect(page.locator("#banner")).to_contain_text("not responding")
 
-    def test_a_password_is_asked_for_and_sent(self, tabs, relay):
-        tab = tabs.open(wait=False, game="nothing")
-        site = tab.page.request.get(f"{relay.url}site.json").json()
-        hellos = []
-        with doorman(hellos) as address:
-            site["relay"] = address
-            tab.page.route("**/site.json", lambda route: route.fulfill(json=site))
-            tab.page.goto(relay.url)
-            expect(tab.page.locator("#problem-message")).to_have_text("Say the word.")
-            tab.page.get_by_label("Password").fill("sésame")
-            tab.page.keyboard.press("Enter")
-            expect(tab.page.locator("#problem-message")).to_contain_text("not the password")
-        assert [hello.password for hello in hellos] == ["", "sésame"]
+    def test_a_room_opened_with_a_password_asks_for_it(self, tabs):
+        ann = tabs.open()
+        ann.page.locator("#open-rooms").click()
+        ann.page.get_by_placeholder("Choose a password").fill("sésame")
+        with ann.page.expect_navigation():
+            ann.page.keyboard.press("Enter")
+        ann.wait_until_ready()
+
+        bob = tabs.open(wait=False, room=parse_qs(urlsplit(ann.page.url).query)["room"][0])
+        for said, typed in [
+            ("Enter the room's password", "sesame"),
+            ("not the password", "sésame"),
+        ]:
+            expect(bob.page.locator("#problem-message")).to_contain_text(said)
+            bob.page.locator("#password").fill(typed)
+            bob.page.keyboard.press("Enter")
+        bob.wait_until_ready()
+        assert bob.inspect().players == [ann.me, bob.me]

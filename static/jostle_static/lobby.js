@@ -6,9 +6,9 @@ export function setUpLobby(site, game, room) {
   const go = (url) => location.assign(url);
   const enter = (code) => go(roomLink(site, game, code));
 
-  function newRoom({ listed = false } = {}) {
+  function newRoom({ listed = false, password = "" } = {}) {
     const code = newRoomCode();
-    keepTicket(game, code, { listed });
+    keepTicket(game, code, { listed, password });
     enter(code);
   }
 
@@ -50,6 +50,10 @@ export function setUpLobby(site, game, room) {
       else if (rooms.some(isHere)) listRooms(rooms);
       else newRoom({ listed: true });
     }, sayUnreachable);
+  $("private-form").onsubmit = (event) => {
+    event.preventDefault();
+    newRoom({ password: $("new-password").value });
+  };
   $("code-form").onsubmit = (event) => {
     event.preventDefault();
     // People paste whole links here too.

@@ -20,6 +20,15 @@ const REFUSAL_TITLES = {
   replaced: "You are playing in another tab",
   bad_room: "That is not a room",
   password: "This room has a password",
+  not_allowed: "You may not join this room",
+  origin: "This relay does not serve this site",
+  relay_full: "The relay is full",
+  too_many_connections: "Too many tabs on your network",
+  too_many_joins: "Too many attempts to join",
+  too_many_rooms: "Too many rooms from your network",
+  too_fast: "The game sent too much",
+  too_large: "The game sent too much",
+  room_too_large: "This room grew too large",
 };
 
 const reload = () => location.reload();

@@ -18,7 +18,8 @@ _STOP_TIMEOUT_SECONDS = 10
 class Relay:
     """`jostle serve` on a free loopback port, with `game` or else the examples.
 
-    What it prints goes to the file `log`. `arguments` are passed on to the command.
+    What it prints goes to the file `log`, and its rooms are kept beside that, so they last from
+    one `start` to the next. `arguments` are passed on to the command.
     """
 
     def __init__(self, game: Path | None, log: Path, arguments: Sequence[str] = ()) -> None:
@@ -27,6 +28,7 @@ class Relay:
         self.url = f"http://127.0.0.1:{self.port}/"
         self.log = log
         self._command = [sys.executable, "-m", "jostle_relay", "serve", "--port", str(self.port)]
+        self._command += ["--store", str(log.with_name(f"rooms-{self.port}.sqlite3"))]
         self._command += [*([str(game)] if game else []), *arguments]
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -57,6 +59,12 @@ class Relay:
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+    def kill(self) -> None:
+        """End it without warning, as a crash would."""
+        if self._process is not None:
+            self._process.kill()
+            self.stop()
 
     def _answers(self) -> bool:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

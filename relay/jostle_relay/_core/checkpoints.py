@@ -6,6 +6,7 @@ can run in another thread.
 
 import zlib
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil, floor
 from random import Random
@@ -16,7 +17,8 @@ from jostle._protocol import messages as m
 from jostle._protocol.records import BLOCK, STEPS_PER_SECOND
 from jostle._protocol.schema import MAX_FLOAT, flatten, reader
 
-from . import members
+from . import members, sight, supports
+from .custom_rules import CustomRule
 from .limits import Limits
 from .state import Body, Member, PendingCall, Room
 from .stored import HEADER, MAGIC, VERSION, StoredBody, StoredCall, StoredMember, StoredRoom
@@ -64,6 +66,10 @@ def capture(room: Room, unix_time: float) -> StoredRoom:
         rolls=tuple(room.rolls),
         calls=tuple(map(_stored_call, room.calls.values())),
         counted=tuple(room.counted),
+        dealt=room.dealt,
+        default_rules=room.default_rules,
+        restricted=room.restricted,
+        viewpoints=tuple(body.number for body in room.viewpoints),
     )
 
 
@@ -102,6 +108,13 @@ def _stored_body(body: Body) -> StoredBody:
         body.prefab,
         body.arguments,
         body.outlives_spawner,
+        body.by_rule,
+        body.rules,
+        tuple(body.whitelist),
+        tuple(body.blacklist),
+        body.keeper,
+        body.supports,
+        tuple(body.viewers),
     )
 
 
@@ -133,7 +146,12 @@ def decode(data: bytes) -> StoredRoom:
 
 
 def restore(
-    stored: StoredRoom, limits: Limits, random: Random, now: float, unix_time: float
+    stored: StoredRoom,
+    limits: Limits,
+    random: Random,
+    rules: Mapping[str, CustomRule],
+    now: float,
+    unix_time: float,
 ) -> Room:
     """The room with nobody connected, and every token from before void. Raises `DamagedError`."""
     gap = unix_time - stored.saved if unix_time >= stored.saved else _UNKNOWN_GAP_SECONDS
@@ -147,6 +165,8 @@ def restore(
     room.referee = m.Referee(0, stored.referee_epoch + jump)
     room.password, room.settings, room.state = stored.password, stored.settings, stored.state
     room.banned, room.counted = set(stored.banned), dict.fromkeys(stored.counted)
+    room.custom_rules, room.default_rules = rules, stored.default_rules
+    room.dealt, room.restricted = stored.dealt, stored.restricted
     room.rolls.extend(stored.rolls)
     room.calls = {c.id: PendingCall(c.id, c.sender, c.call, c.due, c.period) for c in stored.calls}
     for order in stored.orders:
@@ -173,6 +193,14 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
         body.contenders.update(room.members)
         if body.attachment and body.attachment.parent is not None:
             room.bodies[body.attachment.parent].children[body.number] = body
+    room.viewpoints = {room.bodies[number]: None for number in stored.viewpoints}
+    for kept in stored.bodies:
+        body = room.bodies[kept.number]
+        supports.rest_on(room, body, kept.supports)
+        for id in kept.viewers:
+            body.viewers[id] = room.members[id]
+            room.members[id].sees[body] = None
+    sight.refresh_all(room)
 
 
 def _clear_out(room: Room) -> None:
@@ -214,6 +242,11 @@ def _body(each: StoredBody, jump: int) -> Body:
         prefab=each.prefab,
         arguments=each.arguments,
         outlives_spawner=each.outlives_spawner,
+        by_rule=each.by_rule,
+        rules=each.rules,
+        whitelist=frozenset(each.whitelist),
+        blacklist=frozenset(each.blacklist),
+        keeper=each.keeper,
     )
 
 

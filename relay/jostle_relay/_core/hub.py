@@ -1,5 +1,7 @@
 """All of a relay's rooms and connections. A driver feeds it frames and the time."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from math import inf
 from random import Random
 
@@ -8,20 +10,46 @@ from jostle._protocol.codes import normalise_room
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import VersionError, bundle, encode, read_upward
 
-from . import levels, members, rounds, routing, snapshots
+from . import (
+    checkpoints,
+    custom_rules,
+    levels,
+    members,
+    passwords,
+    rounds,
+    routing,
+    snapshots,
+    weight,
+)
+from .doorway import Doorway
 from .limits import Limits
 from .link import Link, RefusalError
 from .state import Room
+from .stored import StoredRoom
 
 HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
+_MAX_GAME_CHARACTERS = 64
+_MOST_LISTED = 100
+
+Key = tuple[str, str]
+"""A game's name and a room's."""
+Listing = tuple[str, str, int, int]
+"""A public room's game, name, players and seats."""
 
 
 class Hub:
-    def __init__(self, limits: Limits, random: Random) -> None:
+    def __init__(self, limits: Limits, random: Random, rules: custom_rules.Source = None) -> None:
+        self.custom_rules = custom_rules.load(rules)
         self.limits = limits
         self.random = random
-        self.rooms: dict[tuple[str, str], Room] = {}
+        self.rooms: dict[Key, Room] = {}
+        self.doorway = Doorway(limits)
+        self.refusals: Counter[str] = Counter()
+        self.changed: set[Key] = set()
+        """Rooms that differ from their checkpoints. Whoever saves them takes them out."""
+        self.leased_until = inf
+        """After this time another relay may have the rooms, so no message is acted on."""
         self._links: dict[Link, None] = {}
         self._ready: dict[Link, None] = {}
         self._flushing: dict[Room, None] = {}
@@ -34,36 +62,67 @@ class Hub:
             return -inf
         return min([self._housekeeping, *[room.origin + room.flush_at for room in self._flushing]])
 
-    def connect(self, game: str, room: str, now: float) -> Link:
+    def connect(self, game: str, room: str, now: float, address: str = "") -> Link:
+        """`address` is what the limits for one address count by; "" has none."""
         link = Link((game, normalise_room(room)), self.limits.queue_bytes, self._ready, now)
         self._links[link] = None
         self._housekeeping = min(self._housekeeping, now + HOUSEKEEPING_SECONDS)
-        if not link.key[1]:
-            link.close(m.Refused("bad_room", "That is not a usable room name.", True))
+        try:
+            self.doorway.enter(address, now)
+            link.address, link.counted = address, True
+            if not link.key[1] or len(game) > _MAX_GAME_CHARACTERS or not game.isprintable():
+                raise RefusalError("bad_room", "That is not a usable room name.", fatal=True)
+        except RefusalError as error:
+            link.close(error.refused)
         return link
+
+    def chore(self, link: Link, frame: bytes) -> Callable[[], bytes] | None:
+        """Slow work that `receive` would do for a link's first frame.
+
+        A driver may run it in a thread beforehand, and put the result in `link.stretched`.
+        """
+        if link.closed or len(frame) > self.limits.message_bytes:
+            return None
+        if chore := passwords.chore(self.rooms.get(link.key), frame, self.random):
+            self.doorway.guessed(link.address)
+        return chore
 
     def receive(self, link: Link, frame: bytes, now: float) -> None:
         if link.closed:
             return
+        if now > self.leased_until:
+            self.close(link, None, now)
+            return
+        size = len(frame)
         try:
-            if len(frame) > self.limits.message_bytes:
+            if size > self.limits.message_bytes:
                 message = f"A message was over the limit of {self.limits.message_bytes} bytes."
                 raise RefusalError("too_large", message, fatal=True)
+            link.bytes_left -= size
+            link.messages_left -= _count_messages(frame)
+            if link.bytes_left < 0 or link.messages_left < 0:
+                link.refill(self.limits, now)
             for message_in in read_upward(frame):
                 self._handle(link, message_in, now)
+            if room := link.room:
+                room.unweighed -= size
+                if room.unweighed < 0:
+                    self._weigh(link.key, room, now)
         except VersionError:
             text = "This page and the relay are different versions of Jostle. Reload the page."
-            self._close(link, m.Refused("version", text, True), now)
+            self.close(link, m.Refused("version", text, True), now)
         except MalformedError as error:
             text = f"The relay could not read a message: {error}."
-            self._close(link, m.Refused("malformed", text, True), now)
+            self.close(link, m.Refused("malformed", text, True), now)
         except RefusalError as error:
-            self._close(link, error.refused, now)
+            self.close(link, error.refused, now)
 
     def _handle(self, link: Link, message: m.Upward, now: float) -> None:
         room, member = link.room, link.member
         if link.closed:
             return
+        if type(message) is not m.Ping and room:
+            self.changed.add(link.key)
         if room is None or member is None:
             if not isinstance(message, m.Hello):
                 raise MalformedError("the first message must be a hello")
@@ -73,33 +132,86 @@ class Hub:
         if not member.live:
             members.set_live(room, member, True)
         try:
+            if room.overweight and isinstance(message, m.Do):
+                message = weight.trim(room, member, message)
             routing.handle(room, member, message)
         except RefusalError as error:
+            self.refusals[error.refused.code] += 1
             link.send(encode(error.refused))
         if room.flush_at != inf:
             self._flushing[room] = None
 
     def _admit(self, link: Link, hello: m.Hello, now: float) -> None:
         levels.check(hello.level, self.limits)
-        room = self.rooms.get(link.key)
-        if room and (refusal := _mismatch(room, hello)):
-            # A tab that is only reconnecting has the older game, and must not wipe the newer.
-            if hello.returning or any(member.link for member in room.members.values()):
-                raise refusal
-            room = None
+        room = old = self.rooms.get(link.key)
+        if room is None:
+            self._make_space(link.address)
+        else:
+            passwords.check(room, link, hello)
+            if refusal := _mismatch(room, hello):
+                # A tab that is only reconnecting has the older game, and must not wipe the newer.
+                if hello.returning or any(member.link for member in room.members.values()):
+                    raise refusal
+                room = None
         if room is None:
             room = Room(hello.fingerprint, hello.level, self.limits, self.random, now)
+            room.founder = old.founder if old else link.address
+            room.password = (old and old.password) or passwords.choose(link, hello, self.random)
+            room.custom_rules = self.custom_rules
             rounds.start(room)
         room.now = now - room.origin
-        members.admit(room, link, hello)
+        checkpoints.resume(members.admit(room, link, hello), hello)
         self.rooms[link.key] = room
+        self.changed.add(link.key)
+
+    def _make_space(self, address: str) -> None:
+        if len(self.rooms) >= self.limits.rooms:
+            text = "This relay has all the rooms that it can take. Try again later."
+            raise RefusalError("relay_full", text, fatal=True)
+        founded = sum(room.founder == address for room in self.rooms.values()) if address else 0
+        if founded >= self.limits.rooms_per_address:
+            text = "Too many rooms have been opened from your network. Join one, or wait a while."
+            raise RefusalError("too_many_rooms", text, fatal=True)
+
+    def _weigh(self, key: Key, room: Room, now: float) -> None:
+        try:
+            weight.weigh(room)
+        except RefusalError as error:
+            self.evict(key, error.refused, now)
+
+    def restore(
+        self, key: Key, stored: StoredRoom, now: float, unix_time: float, address: str = ""
+    ) -> None:
+        """Bring a room back. Raises `RefusalError` or `checkpoints.DamagedError`."""
+        self._make_space(address)
+        room = checkpoints.restore(
+            stored, self.limits, self.random, self.custom_rules, now, unix_time
+        )
+        room.founder = address
+        self.rooms[key] = room
+        self._housekeeping = min(self._housekeeping, now + HOUSEKEEPING_SECONDS)
+
+    def evict(self, key: Key, refused: m.Refused | None, now: float) -> None:
+        """Forget a room and close its connections. Without a refusal, their tabs come back."""
+        if room := self.rooms.pop(key, None):
+            self._flushing.pop(room, None)
+        self.changed.discard(key)
+        for link in self._links:
+            if link.key == key and not link.closed:
+                link.room = link.member = None
+                link.close(refused)
 
     def disconnect(self, link: Link, now: float, going_away: bool = False) -> None:
-        self._close(link, None, now, going_away)
+        self.close(link, None, now, going_away)
         self._links.pop(link, None)
+        if link.counted:
+            link.counted = False
+            self.doorway.leave(link.address)
+        if link.refusal:
+            self.refusals[link.refusal] += 1
         self._ready.pop(link, None)
 
-    def _close(
+    def close(
         self, link: Link, refused: m.Refused | None, now: float, going_away: bool = False
     ) -> None:
         if link.room and link.member:
@@ -127,21 +239,32 @@ class Hub:
     def _housekeep(self, now: float) -> None:
         # Silence that the relay's own stall caused is nobody's fault.
         stall = now - self._housekeeping if now - self._housekeeping > _OWN_STALL_SECONDS else 0
+        linger = min(self.limits.empty_room_seconds, self.limits.keep_seconds)
         for key, room in list(self.rooms.items()):
             room.now = now - room.origin
             if stall:
                 for member in room.members.values():
                     member.heard = min(member.heard + stall, room.now)
-            routing.housekeep(room)
-            if not room.members and room.now - room.empty_since > self.limits.empty_room_seconds:
+            present = len(room.members)
+            try:
+                routing.housekeep(room)
+            except Exception:
+                # Or one broken room would stop every other room's timers, for ever.
+                self.evict(key, None, now)
+                raise
+            if len(room.members) != present:
+                self.changed.add(key)
+            idle = not room.members and room.now - room.empty_since > linger
+            # Someone who has yet to say hello must not find the room gone, and start it afresh.
+            if idle and not any(link.key == key for link in self._links):
                 del self.rooms[key]
         for link in self._links:
             if link.closed:
                 continue
             if link.offered is not None and now - link.offered > self.limits.stuck_seconds:
-                self._close(link, None, now)
+                self.close(link, None, now)
             elif link.room is None and now - link.opened > self.limits.hello_seconds:
-                self._close(link, m.Refused("no_hello", "The game took too long to join."), now)
+                self.close(link, m.Refused("no_hello", "The game took too long to join."), now)
         self._housekeeping = now + HOUSEKEEPING_SECONDS if self.rooms or self._links else inf
 
     def take(self, link: Link, now: float) -> bytes | None:
@@ -154,18 +277,35 @@ class Hub:
             return bundle(rounds.catch_up(link.room, link.member, link))
         return bundle(link.drain()) if link.queue else None
 
-    def public_rooms(self, game: str) -> list[dict[str, str | int]]:
-        """Listed rooms with someone in them and a seat free, fullest first."""
+    def listings(self) -> list[Listing]:
+        """Listed rooms that anyone can join, with someone in them and a seat free."""
         found = []
-        for (its_game, name), room in self.rooms.items():
-            players = sum(member.seat is not None for member in room.members.values())
-            is_open = room.settings.listed and not room.settings.locked
-            if its_game == game and is_open and 0 < players < room.level.seats:
-                found.append((players, name, room.level.seats))
-        found.sort(reverse=True)
+        for (game, name), room in self.rooms.items():
+            if room.settings.listed and not room.settings.locked and not room.password:
+                players = sum(member.seat is not None for member in room.members.values())
+                seats = min(room.level.seats, self.limits.players_per_room)
+                if 0 < players < seats:
+                    found.append((game, name, players, seats))
+        return found
+
+    def public_rooms(
+        self, game: str, elsewhere: Iterable[Listing] = ()
+    ) -> list[dict[str, str | int]]:
+        """A game's listings, here and on other relays, fullest first."""
+        found = {each[1]: each[2:] for each in [*elsewhere, *self.listings()] if each[0] == game}
+        fullest = sorted(found, key=lambda name: (found[name][0], name), reverse=True)
         return [
-            {"room": name, "players": players, "seats": seats} for players, name, seats in found
+            {"room": name, "players": found[name][0], "seats": found[name][1]}
+            for name in fullest[:_MOST_LISTED]
         ]
+
+
+def _count_messages(frame: bytes) -> int:
+    """From the array's header, so that a flood is refused before it is parsed."""
+    first = frame[0] if frame else 0
+    if first == 0xDC or first == 0xDD:
+        return int.from_bytes(frame[1 : 3 if first == 0xDC else 5]) or 1
+    return first & 0xF or 1
 
 
 def _mismatch(room: Room, hello: m.Hello) -> RefusalError | None:

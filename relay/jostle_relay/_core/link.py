@@ -1,9 +1,12 @@
-"""One connection's bounded send queue."""
+"""One connection's bounded send queue, and its allowance for receiving."""
 
+from math import inf
 from typing import TYPE_CHECKING
 
 from jostle._protocol.messages import Refused
 from jostle._protocol.wire import encode
+
+from .limits import Limits
 
 if TYPE_CHECKING:
     from .state import Member, Room
@@ -21,18 +24,25 @@ class Link:
     """While `behind`, nothing is queued: the next frame will hold the whole room instead."""
 
     __slots__ = (
+        "address",
         "behind",
+        "bytes_left",
         "closed",
+        "counted",
         "key",
         "limit",
         "member",
+        "messages_left",
         "offered",
         "opened",
         "queue",
         "ready",
+        "refilled",
+        "refusal",
         "resume",
         "room",
         "size",
+        "stretched",
     )
 
     def __init__(self, key: tuple[str, str], limit: int, ready: "dict[Link, None]", now: float):
@@ -49,6 +59,28 @@ class Link:
         self.closed = False
         # When the driver was first told of a frame that it has not yet taken.
         self.offered: float | None = None
+        self.refusal = ""
+        self.address = ""
+        self.counted = False
+        # The hello's password, if the driver has stretched it ahead of time.
+        self.stretched = b""
+        self.messages_left = self.bytes_left = 0.0
+        self.refilled = -inf
+
+    def refill(self, limits: Limits, now: float) -> None:
+        """Credit the time since the allowance last ran out. Raises if it is still overdrawn."""
+        seconds, self.refilled = now - self.refilled, now
+        messages, size = limits.messages_per_second, limits.bytes_per_second
+        self.messages_left += min(seconds, limits.burst_seconds) * messages
+        self.messages_left = min(self.messages_left, limits.burst_seconds * messages)
+        most_bytes = max(limits.burst_seconds * size, limits.message_bytes)
+        self.bytes_left = min(self.bytes_left + min(seconds * size, most_bytes), most_bytes)
+        if self.messages_left < 0 or self.bytes_left < 0:
+            text = (
+                f"The game sent more than this relay takes: {limits.messages_per_second} "
+                f"messages or {limits.bytes_per_second} bytes a second."
+            )
+            raise RefusalError("too_fast", text, fatal=True)
 
     def push(self, encoded: bytes) -> None:
         """Queue a message that may wait for the room's next flush."""
@@ -79,5 +111,6 @@ class Link:
         self.drain()
         self.behind, self.closed = False, True
         if refused:
+            self.refusal = refused.code
             self.push(encode(refused))
         self.wake()

@@ -9,7 +9,7 @@ import struct
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Attach, Call
-from jostle._protocol.level import Level, Terms
+from jostle._protocol.level import Level, Rules, Terms
 from jostle._protocol.records import Record
 from jostle._protocol.schema import part
 
@@ -33,6 +33,13 @@ class StoredBody:
     prefab: str
     arguments: bytes
     outlives_spawner: bool
+    by_rule: bool
+    rules: Rules | None
+    whitelist: tuple[int, ...]
+    blacklist: tuple[int, ...]
+    keeper: int
+    supports: tuple[int, ...]
+    viewers: tuple[int, ...]
 
 
 @part
@@ -86,3 +93,7 @@ class StoredRoom:
     rolls: tuple[m.Rolled, ...]
     calls: tuple[StoredCall, ...]
     counted: tuple[bytes, ...]
+    dealt: bool
+    default_rules: Rules | None
+    restricted: bool
+    viewpoints: tuple[int, ...]

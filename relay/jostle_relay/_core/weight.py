@@ -53,10 +53,10 @@ def trim(room: Room, member: Member, do: m.Do) -> m.Do:
         return do
     member.done = do.serial
     # The tab has applied its action already, so it is told how things stand.
-    if isinstance(action, a.Spawn) and action.record.body not in room.bodies:
+    if isinstance(action, a.Spawn):
         member.send(m.Gone(action.record.body))
-    elif isinstance(action, a.SetData) and member in room.audience(room.bodies[action.body]):
-        member.send(room.bodies[action.body].appearance())
+    elif isinstance(action, a.SetData) and (body := room.seen_by(member, action.body)):
+        member.send(room.appearance(body, member))
     raise error
 
 

@@ -2,53 +2,117 @@
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
+from jostle_relay._core import custom_rules
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.limits import Limits
 from jostle_relay._games.bundle import GameFile, examples
+from jostle_relay._storage.choosing import choose_store
+from jostle_relay._storage.keeper import Keeper
+from jostle_relay._web import gate
+from jostle_relay._web.headers import SecurityHeaders
+from jostle_relay._web.monitoring import UNCACHED, Monitoring
+from jostle_relay._web.options import Authenticate, Options, choose_limits
 from jostle_relay._web.site import Site
 from jostle_relay._web.sockets import Switchboard
 
-UNCACHED = {"Cache-Control": "no-store"}
 
-
-def create_app(game: str | os.PathLike[str] | None = None) -> Starlette:
+def create_app(
+    game: str | os.PathLike[str] | None = None,
+    *,
+    rules: custom_rules.Source = None,
+    store: str | os.PathLike[str] | None = None,
+    allow_origins: Iterable[str] | None = None,
+    authenticate: Authenticate | None = None,
+    status_token: str | None = None,
+    relay_only: bool = False,
+    limits: Mapping[str, float] | None = None,
+) -> Starlette:
     """Return the ASGI app that serves the page, the browser runtime and the rooms.
 
     `game` is the path of a game's file; without it the app serves the examples. The app can be
-    mounted under any prefix. Rooms live in its memory, so run it in one process.
+    mounted under any prefix. Run it in one process: rooms live in its memory.
 
-    Raises `ValueError` if `game` is not a Python file that can be served.
+    `rules` is a file of custom visibility rules, or a list of them.
+    `authenticate(connection, game, room)` is asked about every websocket, and returns whether it
+    may join. The other arguments mean what the flags of `jostle serve` do, and `limits` maps
+    names such as "players_per_room" to numbers. `store`, `allow_origins`, `status_token` and the
+    limits fall back on their `JOSTLE_*` variables.
+
+    Raises `ValueError` if `game` cannot be served, or a setting is wrong.
     """
-    return build_app(examples() if game is None else [GameFile.at(Path(game))], Limits())
+    if allow_origins is None:
+        allow_origins = os.environ.get("JOSTLE_ALLOW_ORIGIN", "")
+    origins = [allow_origins] if isinstance(allow_origins, str) else allow_origins
+    chosen = choose_limits(limits or {})
+    private = [Path(rules)] if isinstance(rules, str | os.PathLike) else []
+    games = choose_games(None if game is None else Path(game), relay_only, private)
+    name = f"app {Path(game or '').resolve()}"
+    options = Options(
+        choose_store(store or os.environ.get("JOSTLE_STORE"), name, chosen.stored_bytes),
+        gate.check_origins(origins),
+        authenticate,
+        os.environ.get("JOSTLE_STATUS_TOKEN", "") if status_token is None else status_token,
+        relay_only,
+        rules,
+    )
+    return build_app(games, chosen, options)
 
 
-def build_app(games: Sequence[GameFile], limits: Limits) -> Starlette:
-    """The first of `games` is the default."""
+def choose_games(
+    game: Path | None, relay_only: bool, private: Sequence[Path] = ()
+) -> list[GameFile]:
+    if game and relay_only:
+        raise ValueError("A relay that serves no page takes no game. Leave one of them out.")
+    if game:
+        return [GameFile.at(game, private)]
+    return [] if relay_only else examples()
+
+
+def build_app(
+    games: Sequence[GameFile], limits: Limits, options: Options | None = None
+) -> Starlette:
+    """The first of `games` is the default. Without `options`, nothing is stored."""
+    chosen = options or Options()
     default = games[0].name if games else ""
-    hub = Hub(limits, random.SystemRandom())
+    hub = Hub(limits, random.SystemRandom(), chosen.rules)
+    keeper = Keeper(hub, chosen.store)
+    board = Switchboard(hub, keeper, chosen, default)
 
     async def rooms(request: Request) -> Response:
         # Async, so that the hub is only ever touched from the event loop.
-        listed = hub.public_rooms(request.query_params.get("game") or default)
-        return JSONResponse(listed, headers=UNCACHED)
+        keeper.start()
+        listed = hub.public_rooms(request.query_params.get("game") or default, keeper.elsewhere)
+        headers = UNCACHED | {"Vary": "Origin"}
+        if "origin" in request.headers and gate.origin_allowed(request, chosen):
+            headers["Access-Control-Allow-Origin"] = request.headers["origin"]
+        return JSONResponse(listed, headers=headers)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        await keeper.sync()
+        keeper.start()
+        try:
+            yield
+        finally:
+            await keeper.stop()
 
     return Starlette(
         routes=[
-            WebSocketRoute("/ws/{room:path}", Switchboard(hub, default)),
-            Route("/healthz", _health),
+            WebSocketRoute("/ws/{room:path}", board),
             Route("/rooms", rooms),
-            *Site(games).routes(),
-        ]
+            *Monitoring(hub, keeper, board, chosen.status_token).routes(),
+            *([] if chosen.relay_only else Site(games).routes()),
+        ],
+        middleware=[Middleware(SecurityHeaders, origins=chosen.origins)],
+        lifespan=lifespan,
     )
-
-
-async def _health(request: Request) -> Response:
-    return JSONResponse({"status": "ok"}, headers=UNCACHED)

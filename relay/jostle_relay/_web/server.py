@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 import os
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 BACKLOG = 2048
 STUCK_SECONDS = 10.0
 UNSENT_BYTES = 32 << 10
+LOCAL_PROXIES = "127.0.0.1,::1"
 
 
 class GuardedWebSocket(WebSocketsSansIOProtocol):
@@ -58,6 +61,41 @@ class GuardedWebSocket(WebSocketsSansIOProtocol):
             self._guard = None
 
 
+class GuardedHttp(H11Protocol):
+    """Closes a connection that never finishes a request, which uvicorn would keep for ever."""
+
+    _guard: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._guard:
+            self._guard.cancel()
+        super().connection_lost(exc)
+
+    def _watch(self, before: object = False) -> None:
+        if self.transport.is_closing() or self.transport.get_protocol() is not self:
+            return
+        if self.cycle is before and (not self.cycle or self.cycle.response_complete):
+            self.transport.close()
+        else:
+            self._guard = self.loop.call_later(STUCK_SECONDS, self._watch, self.cycle)
+
+
+def allow_many_sockets() -> None:
+    """Many systems start a process with leave to open only 1,024 files, or 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in (hard, 10_240):  # macOS states a hard limit that it does not grant
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+                return
+
+
 def listen(host: str, port: int) -> socket.socket:
     """Open the port. Raises `OSError`."""
     found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
@@ -75,9 +113,17 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(
-    app: ASGIApp, listener: socket.socket, message_bytes: int, started: Callable[[], None]
+    app: ASGIApp,
+    listener: socket.socket,
+    message_bytes: int,
+    started: Callable[[], None],
+    proxies: str = LOCAL_PROXIES,
 ) -> None:
-    """Serve until interrupted. `started` is called once requests are being answered."""
+    """Serve until interrupted. `started` is called once requests are being answered.
+
+    X-Forwarded-For is believed only from `proxies`, addresses or networks with commas between.
+    """
+    allow_many_sockets()
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -87,11 +133,14 @@ def run(
 
     config = uvicorn.Config(
         app,
+        http=GuardedHttp,
         ws=GuardedWebSocket,
         ws_per_message_deflate=False,  # more than doubles the CPU, and snapshots barely shrink
         # Room above the limit lets the hub answer a near miss with a refusal that explains it.
         ws_max_size=2 * message_bytes,
         backlog=BACKLOG,
+        forwarded_allow_ips=proxies,
+        log_config=None,
         log_level="warning",
         access_log=False,
         server_header=False,

@@ -5,21 +5,33 @@ handler sends and its child receives. No frame waits here; the only queue is the
 """
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from jostle_relay._core.hub import Hub
-from jostle_relay._core.link import Link
-
-log = logging.getLogger("jostle")
+from jostle_relay._core.link import Link, RefusalError
+from jostle_relay._logs import log, note
+from jostle_relay._storage.keeper import Keeper, UnavailableError
+from jostle_relay._web import gate
+from jostle_relay._web.options import Options
 
 FAREWELL_SECONDS = 2.0  # how long a closed link's last frames may take to go
 LONGEST_SLEEP_SECONDS = 60.0
 GOING_AWAY_CODES = (1000, 1001)
+TRY_AGAIN_CODE = 1013
+
+# A connection that has used this much of the event loop's time rests until that is no more than
+# its share. The longest rest is well short of the silence that costs a tab its tokens.
+TURN_SECONDS = 0.004
+LOOP_SHARE = 0.25
+LONGEST_REST_SECONDS = 0.4
 
 # Servers differ in what they raise for a send on a socket that has closed.
 SOCKET_GONE = (OSError, RuntimeError)
@@ -42,23 +54,56 @@ class _Connection:
 class Switchboard:
     """The ASGI app behind `/ws/ROOM`."""
 
-    def __init__(self, hub: Hub, default_game: str) -> None:
+    def __init__(self, hub: Hub, keeper: Keeper, options: Options, default_game: str) -> None:
+        self.frames_in = self.bytes_in = self.frames_out = self.bytes_out = 0
         self._hub = hub
+        self._keeper = keeper
+        self._options = options
         self._default_game = default_game
         self._connections: dict[Link, _Connection] = {}
+        self._chores = ThreadPoolExecutor(1, "jostle-passwords")
         self._timer: asyncio.Handle | None = None
         self._due = math.inf
+        keeper.wake = self._arm
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        socket = WebSocket(scope, receive, send)
-        await socket.accept()
+        socket, hub = WebSocket(scope, receive, send), self._hub
         game = socket.query_params.get("game") or self._default_game
-        link = self._hub.connect(game, socket.path_params["room"], time.monotonic())
-        connection = _Connection()
+        address = gate.address_of(socket)
+        link = hub.connect(game, socket.path_params["room"], time.monotonic(), address)
+        connection, entered = _Connection(), False
+        try:
+            try:
+                if not link.closed:
+                    await gate.admit(socket, link.key, self._options, hub.limits.hello_seconds)
+                    entered = True
+                    await self._keeper.enter(link.key, address)
+            except RefusalError as error:
+                hub.close(link, error.refused, time.monotonic())
+            await socket.accept()
+            await self._converse(link, connection, receive, send)
+        except UnavailableError:
+            await _turn_away(socket)
+        except SOCKET_GONE:
+            pass
+        finally:
+            hub.disconnect(link, time.monotonic(), going_away=connection.going_away)
+            if entered:
+                self._keeper.leave(link.key)
+            self._arm()
+            _note("closed", "A connection closed.", link, refusal=link.refusal)
+        if entered and not self._connections:
+            # A server that is stopping waits for this, and tells a mounted app nothing else.
+            await self._keeper.flush()
+
+    async def _converse(
+        self, link: Link, connection: _Connection, receive: Receive, send: Send
+    ) -> None:
         reader = asyncio.create_task(self._read(link, connection, receive))
         try:
             async with connection.limit:
                 self._connections[link] = connection
+                link.wake()  # in case the hub closed it while it had no connection here
                 self._arm()
                 await self._write(link, connection, send)
         except (TimeoutError, *SOCKET_GONE):
@@ -67,14 +112,14 @@ class Switchboard:
         finally:
             reader.cancel()
             del self._connections[link]
-            self._hub.disconnect(link, time.monotonic(), going_away=connection.going_away)
-            self._arm()
 
     async def _write(self, link: Link, connection: _Connection, send: Send) -> None:
         take, wanted = self._hub.take, connection.wanted
         while True:
             wanted.clear()
             while (frame := take(link, time.monotonic())) is not None:
+                self.frames_out += 1
+                self.bytes_out += len(frame)
                 await send({"type": "websocket.send", "bytes": frame})
             if link.closed:
                 await send({"type": "websocket.close", "code": 1000})
@@ -82,16 +127,37 @@ class Switchboard:
             await wanted.wait()
 
     async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
-        hub = self._hub
+        hub, clock = self._hub, time.monotonic
+        spent, since = 0.0, clock()
         try:
             while (message := await receive())["type"] == "websocket.receive":
-                hub.receive(link, message.get("bytes") or b"", time.monotonic())
+                frame = message.get("bytes") or b""
+                self.frames_in += 1
+                self.bytes_in += len(frame)
+                began = clock()
+                if link.room:
+                    hub.receive(link, frame, began)
+                else:
+                    await self._greet(link, frame)
+                spent += clock() - began
                 if hub.deadline < self._due:
                     self._arm()
+                if spent > TURN_SECONDS:
+                    rest = spent / LOOP_SHARE - (clock() - since)
+                    if rest > 0:
+                        await asyncio.sleep(min(rest, LONGEST_REST_SECONDS))
+                    spent, since = 0.0, clock()
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
         connection.end_within(0)
+
+    async def _greet(self, link: Link, frame: bytes) -> None:
+        if chore := self._hub.chore(link, frame):
+            link.stretched = await asyncio.get_running_loop().run_in_executor(self._chores, chore)
+        self._hub.receive(link, frame, time.monotonic())
+        if link.member:
+            _note("joined", "A player joined.", link, player=link.member.id)
 
     def _arm(self, at_least: float = 0.0) -> None:
         if self._timer:
@@ -117,3 +183,18 @@ class Switchboard:
             self._arm(at_least=0.1)
         else:
             self._arm()
+
+
+async def _turn_away(socket: WebSocket) -> None:
+    """Status 503 makes a proxy try its next relay. Either way, the tab tries again."""
+    with contextlib.suppress(*SOCKET_GONE):
+        if "websocket.http.response" in socket.scope.get("extensions", {}):
+            text = "This relay cannot host the room now."
+            await socket.send_denial_response(PlainTextResponse(text, 503, {"Retry-After": "1"}))
+        else:
+            await socket.close(TRY_AGAIN_CODE)
+
+
+def _note(event: str, sentence: str, link: Link, **values: str | int) -> None:
+    game, room = link.key
+    note(logging.INFO, event, sentence, game=game[:64], room=room, address=link.address, **values)

@@ -1,0 +1,1 @@
+"""Keeping rooms between restarts, and sharing them out between relays."""
