@@ -40,11 +40,14 @@ function connect() {
     meter.received += data.byteLength;
     python.receive(new Uint8Array(data), now());
   });
-  listen("close", () => {
-    socket = null;
-    python.closed(now());
-    tell("dropped");
-  });
+  // A socket that the browser itself forbids reports an error and never closes.
+  for (const type of ["error", "close"]) {
+    listen(type, () => {
+      socket = null;
+      python.closed(now());
+      tell("dropped");
+    });
+  }
 }
 
 function hangUp(code) {
