@@ -195,7 +195,7 @@ class TestFailures:
 
         bob = tabs.open(wait=False, room=parse_qs(urlsplit(ann.page.url).query)["room"][0])
         for said, typed in [
-            ("Enter the room's password", "sesame"),
+            ("room's password", "sesame"),
             ("not the password", "sésame"),
         ]:
             expect(bob.page.locator("#problem-message")).to_contain_text(said)

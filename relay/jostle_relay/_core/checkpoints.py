@@ -176,7 +176,7 @@ def restore(
     except LookupError as error:
         raise DamagedError("it refers to something that it does not hold") from error
     if gap > limits.frozen_seconds:
-        _clear_out(room)
+        _clear_out(room, stored.time)
     return room
 
 
@@ -203,10 +203,10 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
     sight.refresh_all(room)
 
 
-def _clear_out(room: Room) -> None:
+def _clear_out(room: Room, since: float) -> None:
     """Nobody is about to come back, so nobody keeps a seat, or the door locked."""
     for member in room.members.values():
-        member.leaves_at = room.now
+        member.leaves_at = since
     members.watch(room)
     room.settings = replace(room.settings, locked=False)
 

@@ -119,10 +119,12 @@ class Hub:
 
     def _handle(self, link: Link, message: m.Upward, now: float) -> None:
         room, member = link.room, link.member
+        if room and type(message) is not m.Ping:
+            self.changed.add(link.key)
+            if room.overweight and now - room.origin > room.overweight:
+                self._weigh(link.key, room, now)
         if link.closed:
             return
-        if type(message) is not m.Ping and room:
-            self.changed.add(link.key)
         if room is None or member is None:
             if not isinstance(message, m.Hello):
                 raise MalformedError("the first message must be a hello")
@@ -174,6 +176,7 @@ class Hub:
             raise RefusalError("too_many_rooms", text, fatal=True)
 
     def _weigh(self, key: Key, room: Room, now: float) -> None:
+        room.now = now - room.origin
         try:
             weight.weigh(room)
         except RefusalError as error:

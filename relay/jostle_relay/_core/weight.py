@@ -38,8 +38,6 @@ def weigh(room: Room) -> None:
 def trim(room: Room, member: Member, do: m.Do) -> m.Do:
     """An action as an overweight room can take it. Raises if it can take none of it."""
     action = do.action
-    if room.now > room.overweight:
-        room.unweighed = -1
     if do.serial <= member.done or do.round != room.round:
         return do
     text = f"The room holds all that this relay allows, {room.limits.bytes_per_room} bytes."

@@ -6,8 +6,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # A worker takes its policy from its own script's response, so scripts carry this too.
+# Jostle evaluates no text, but Playwright's wait_for_function does in authors' tests, and Safari
+# before 16 will not compile WebAssembly without 'unsafe-eval'.
 POLICY = (
-    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self'; "
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'unsafe-eval'; "
+    "worker-src 'self'; "
     "connect-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
     "frame-src 'self'; base-uri 'none'; form-action 'self'"
 )

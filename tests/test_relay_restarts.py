@@ -1,0 +1,282 @@
+"""Real clients on the simulated network, while the relay is stopped or killed under them."""
+
+from dataclasses import dataclass, fields
+from random import Random
+
+import pytest
+from desk import STILL, Desk
+from scenes import ball, box, floor, with_walkers
+
+from jostle import Game
+from jostle._protocol import actions as a
+from jostle._protocol import messages as m
+from jostle._protocol.level import Terms
+from jostle._protocol.records import BLOCK, MOTION, Record
+from jostle.testing import Sim
+from jostle.visibility import Distance, Nobody, RuleSet
+from jostle_relay._core import checkpoints
+from jostle_relay._core.hub import Hub
+from jostle_relay._core.limits import Limits
+from jostle_relay._core.state import Body, Member
+from jostle_relay._core.stored import StoredBody, StoredMember, StoredRoom
+
+KEY = ("", "sim")
+EPOCH = 1.8e9
+
+
+@dataclass
+class Score:
+    points: int = 0
+
+
+def make_game():
+    game = Game("Yard", state=Score)
+    game.heard = {}
+
+    @game.setup
+    def level(room, space):
+        floor(space)
+        room.share("crate", box(space, (5, 0.5)))
+        room.share("gem", box(space, (-8, 0.5)), visibility=RuleSet(Nobody()))
+        room.share("flag", box(space, (-11, 0.5)), visibility=RuleSet(Distance(2, dead_zone=20)))
+        lift = box(space, (30, 1))
+        lift.body_type = lift.KINEMATIC
+        room.platform("lift", lift, stops=[(30, 1), (30, 9)], max_speed=1, acceleration=1)
+
+    @game.prefab
+    def pebble(room, space, x):
+        return ball(space, (x, 0.25), friction=1)
+
+    @game.rule
+    def score(room, sender):
+        room.state.points += 1
+
+    @game.event
+    def shout(room, sender, number):
+        game.heard.setdefault(room.me.name, []).append(number)
+
+    game.pebble, game.score, game.shout = pebble, score, shout
+    return with_walkers(game, [(0, 0.5), (2, 0.5), (-2, 0.5)], friction=0.5)
+
+
+def save(sim):
+    hub = sim._network.hub
+    room = hub.rooms[KEY]
+    room.now = sim.now - room.origin
+    return checkpoints.encode(checkpoints.capture(room, EPOCH + sim.now))
+
+
+def restart(sim, data, downtime=1.0, meanwhile=lambda: None):
+    """Whatever was on its way in either direction is lost, and the relay hears of nothing."""
+    network = sim._network
+    for peer in sim.peers:
+        peer.disconnect()
+    network._events.clear()
+    network.hub = Hub(Limits(), Random(sim.now))
+    meanwhile()
+    sim.run(downtime)
+    network.hub.restore(KEY, checkpoints.decode(data), sim.now, EPOCH + sim.now)
+    for peer in sim.peers:
+        peer.reconnect()
+    sim.run(3)
+    assert [peer.notices for peer in sim.peers] == [[]] * len(sim.peers)
+
+
+@pytest.fixture
+def yard():
+    sim = Sim(make_game())
+    return sim, sim.game, sim.join("ann"), sim.join("bob")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_through_a_clean_restart_every_action_takes_effect_exactly_once(seed):
+    sim = Sim(game := make_game(), seed=seed)
+    ann, bob, cat = sim.join("ann"), sim.join("bob", rtt=0.3), sim.join("cat")
+    sent = []
+
+    def act():
+        sent.append(len(sent))
+        cat.room.call(game.score)
+        cat.room.emit(game.shout, sent[-1])
+        cat.room.spawn(game.pebble, x=40 + sent[-1])
+
+    for _ in range(25 + seed * 4):
+        act()
+        sim.step()
+    restart(sim, save(sim), meanwhile=act)
+    act()
+    sim.run(2)
+
+    for peer in (ann, bob, cat):
+        assert peer.room.state.points == len(sent)
+        assert game.heard[peer.name] == sent
+        assert sum(name.startswith("pebble") for name in peer.room.bodies) == len(sent)
+        assert list(peer.room.players) == [1, 2, 3]
+
+
+def test_a_newcomer_finds_the_room_as_it_was_left_long_ago(yard):
+    sim, game, ann, bob = yard
+    ann.room.whitelist("crate", bob.room.me.id)
+    pebble = ann.room.spawn(game.pebble, x=9)
+    ann.room.set_data(pebble, colour="red")
+    ann.room.attach(pebble, "crate", (0, 1))
+    ann.room.teleport("crate", (7, 0.5))
+    ann.room.platforms["lift"].go_to(1)
+    ann.room.call(game.score, once="first")
+    ann.room.call(game.score, after=60)
+    ann.room.roll(3)
+    ann.room.lock()
+    sim.run(2)
+    data, rolled, then = save(sim), ann.room.rolls[-1].values, ann.room.now
+    ann.leave()
+    bob.leave()
+    sim.run(1)
+
+    sim._network.hub = Hub(Limits(), Random(2))
+    sim._network.hub.restore(KEY, checkpoints.decode(data), sim.now, EPOCH + 3600)
+    cat = sim.join("cat")
+    cat.room.call(game.score, once="first")
+    sim.run(1)
+    room = cat.room
+    assert (list(room.players), room.me.seat, room.creator) == ([3], 0, 3)
+    assert room.now > then + 3500
+    assert room.state.points == 2
+    assert room.rolls[-1].values == rolled
+    assert room.pose("crate")[0].x == pytest.approx(7, abs=0.01)
+    assert room.pose("lift")[0].y == pytest.approx(9)
+    assert (room.parent(pebble), room.data(pebble)) == ("crate", {"colour": "red"})
+
+
+def test_who_sees_what_is_kept_even_inside_a_dead_zone(yard):
+    sim, _, ann, bob = yard
+    ann.room.whitelist("gem", bob.room.me.id)
+    for x in (-12.5, 2):
+        bob.room.teleport(bob.room.me.avatar, (x, 0.5))
+        sim.run(1)
+    cat = sim.join("cat")
+    restart(sim, save(sim))
+    assert {"gem", "flag"} <= set(bob.room.bodies)
+    assert not {"gem", "flag"} & set(cat.room.bodies)
+
+
+def test_after_a_crash_tabs_agree_on_the_checkpoint_and_play_on(yard):
+    sim, game, ann, bob = yard
+    kept = bob.room.spawn(game.pebble, x=9)
+    bob.room.call(game.score)
+    sim.run(1)
+    data = save(sim)
+    lost = bob.room.spawn(game.pebble, x=11)
+    bob.room.call(game.score)
+    bob.room.claim("crate")
+    ann.room.emit(game.shout, 1)
+    sim.run(1)
+    then = ann.room.now
+
+    restart(sim, data)
+    new = bob.room.spawn(game.pebble, x=13)
+    ann.room.emit(game.shout, 2)
+    bob.key_down("ArrowRight")
+    sim.run(1.5)
+    bob.key_up("ArrowRight")
+    sim.run(4)
+
+    assert ann.room.now == pytest.approx(then + 9.5, abs=0.1)
+    assert game.heard["bob"] == [1, 2]
+    for room in (ann.room, bob.room):
+        assert room.state.points == 1
+        assert {name for name in room.bodies if name.startswith("pebble")} == {kept, new}
+        assert new != lost
+        assert room.pose("crate")[0].x > 5.2
+    assert ann.room.pose("crate")[0].get_distance(bob.room.pose("crate")[0]) < 0.002
+    assert [ann.room.owns("crate"), bob.room.owns("crate")] == [False, True]
+
+
+def test_a_tab_keeps_its_own_bodies_where_they_now_are():
+    sim = Sim(make_game())
+    ann = sim.join("ann")
+    restart(sim, save(sim), meanwhile=lambda: ann.room.teleport("crate", (15, 0.5)))
+    assert sim.join("bob").room.pose("crate")[0].x == pytest.approx(15, abs=0.01)
+
+
+@pytest.mark.parametrize("unix_time", [1001, 1000, 400], ids=["later", "at once", "clock set back"])
+def test_no_token_from_before_a_crash_can_write(unix_time):
+    desk = Desk()
+    ann, bob = desk.join(), desk.join()
+    ann.do(a.Call("score", b""))
+    stored = checkpoints.capture(desk.room(), 1000)
+    # After the checkpoint the tokens change hands many times, and end up where they were.
+    for _ in range(20):
+        for caller in (ann, bob):
+            caller.send(m.Ping(0, hidden=True))
+            caller.send(m.Ping(0, hidden=False))
+    before, old = desk.room(), desk.room().bodies[0]
+
+    after = Desk()
+    after.hub.restore(("game", "room"), stored, after.now, unix_time)
+    back = after.join(resume=ann.resume, returning=True)
+    room, moved = after.room(), MOTION.pack(0, 5, 5, 0, 0, 0)
+    assert (back.id, room.bodies[0].owner, room.referee.player) == (ann.id,) * 3
+    assert room.incarnation != before.incarnation
+    assert room.now >= before.now
+    assert room.serial > before.serial
+    back.serials = ann.serials
+    for epoch in range(max(old.epoch, before.referee.epoch) + 1):
+        back.send(m.Snapshot(ann.id, 0, records=(Record(0, epoch, moved),)))
+        back.do(a.Commit(epoch, ann.all(m.Run)[0].call, b"\x01"))
+    assert (room.bodies[0].record.motion, room.state) == (STILL, None)
+
+    back.send(m.Snapshot(ann.id, 0, records=(Record(0, room.bodies[0].epoch, moved),)))
+    back.do(a.Commit(room.referee.epoch, ann.all(m.Run)[0].call, b"\x01"))
+    assert (room.bodies[0].record.motion, room.state) == (moved, b"\x01")
+
+
+def test_a_reloaded_tab_does_not_reuse_the_number_of_a_body_that_a_crash_lost():
+    desk, after = Desk(), Desk()
+    ann = desk.join()
+    stored = checkpoints.capture(desk.room(), 1000)
+    lost = ann.new_record()
+    ann.do(a.Spawn("pebble", b"", Terms(), True, lost))
+    after.hub.restore(("game", "room"), stored, after.now, 1001)
+    assert after.join(resume=ann.resume).all(m.Welcome)[0].spawned >= lost.body % BLOCK
+
+
+def test_an_edited_game_replaces_a_restored_room_even_a_locked_one():
+    desk, after = Desk(), Desk()
+    ann = desk.join()
+    ann.do(a.Configure(locked=True))
+    after.hub.restore(("game", "room"), checkpoints.capture(desk.room(), 1000), after.now, 1001)
+    assert after.join().refusals == ["room_locked"]
+    assert after.join(fingerprint="edited", resume=ann.resume).playing
+    assert after.join(resume=ann.resume, returning=True).refusals == ["game_changed"]
+
+
+def test_a_checkpoint_holds_no_password_and_no_token():
+    desk, after = Desk(), Desk()
+    ann = desk.join(password="open sesame")
+    data = checkpoints.encode(checkpoints.capture(desk.room(), 1000))
+    for secret in (b"open sesame", ann.resume.encode(), bytes.fromhex(ann.resume)):
+        assert secret not in data
+    after.hub.restore(("game", "room"), checkpoints.decode(data), after.now, 9000)
+    assert after.join().refusals == ["password"]
+    assert after.join(password="open sesame").playing
+    assert after.join(resume=ann.resume).id == ann.id
+
+
+def test_every_field_is_stored_or_known_to_be_safe_to_lose():
+    desk = Desk()
+    desk.join()
+    transient = {
+        "room": "limits random incarnation origin now empty_since requests referee hits flush_at "
+        "streaming gathered founder unweighed overweight custom_rules grid position_judged "
+        "unsettled reconsider",
+        "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees",
+        "body": "deltas index begun held taken contenders children suspended_for load position "
+        "angle reach",
+    }
+    for name, present, stored in [
+        ("room", vars(desk.room()), StoredRoom),
+        ("member", Member.__slots__, StoredMember),
+        ("body", Body.__slots__, StoredBody),
+    ]:
+        known = {field.name for field in fields(stored)} | set(transient[name].split())
+        assert set(present) - known == set(), name
