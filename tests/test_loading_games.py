@@ -76,6 +76,17 @@ def test_a_missing_game_names_the_fix(save, source, message):
         load_game(save(source))
 
 
+def test_a_file_in_a_windows_code_page_names_the_line_and_the_fix(tmp_path):
+    path = tmp_path / "ansi.py"
+    source = 'from jostle import Game\ngame = Game("Café")\n'
+    path.write_text(source, "cp1252")
+    with pytest.raises(GameLoadError, match=r"Line 2 of ansi\.py is not UTF-8\. Save it as UTF-8"):
+        load_game(path)
+
+    path.write_text("# coding: cp1252\n" + source, "cp1252")
+    assert load_game(path).title == "Café"
+
+
 def test_a_file_that_cannot_be_read_is_explained(save, tmp_path):
     with pytest.raises(GameLoadError, match="Save it as UTF-8"):
         load_game(save(GAME, encoding="utf-16"))

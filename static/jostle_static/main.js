@@ -5,10 +5,12 @@ import { setUpGallery, setUpLobby } from "./lobby.js";
 import { hideProgress, showBanner, showProblem, showProgress, toast } from "./messages.js";
 import { Painter } from "./painter.js";
 import { setUpDialogs, setUpPanels, showRoster, showStats } from "./panels.js";
+import { RecordButton, setUpReplays } from "./replay.js";
 import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, takeTicket } from "./session.js";
 import { Sounds } from "./sound.js";
 
 const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
+const PROBE_MS = 4000;
 const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const REFUSAL_TITLES = {
   version: "This page is out of date",
@@ -32,18 +34,28 @@ const REFUSAL_TITLES = {
 };
 
 const reload = () => location.reload();
-let becomeReady, neverReady;
-const ready = new Promise((resolve, reject) => ([becomeReady, neverReady] = [resolve, reject]));
-ready.catch(() => {}); // The page shows the reason, whether or not anyone awaits it.
+let ready, becomeReady, neverReady;
 let table = null;
+let dev = null; // Under `jostle dev` only.
+
+function expectGame() {
+  const [resolveEarlier, rejectEarlier] = [becomeReady, neverReady];
+  ready = new Promise((resolve, reject) => ([becomeReady, neverReady] = [resolve, reject]));
+  ready.then(resolveEarlier, rejectEarlier ?? (() => {})); // The page shows the reason anyway.
+}
+expectGame();
 
 window.jostle = Object.freeze({
-  ready,
+  get ready() {
+    return ready;
+  },
   inspect: () => ready.then(() => table.inspect()),
   locate: (x, y, fixed = false) => table.painter.locate(x, y, fixed),
 });
 
 function fail(problem) {
+  dev?.say(`${problem.title}\n${problem.details || problem.message}`, true);
+  dev?.endTurn();
   showProblem({ actions: { Reload: reload }, ...problem });
   neverReady(new Error([problem.title, problem.message, problem.details].filter(Boolean).join("\n")));
 }
@@ -59,17 +71,20 @@ class Table {
   #painted = false;
   #framesWaited = 0;
   #inspections = [];
+  #onProbed = null;
+  #crashed = false;
   #complaints = new Set();
   #frames = { count: 0, seconds: 0, since: performance.now() };
 
   constructor(site, game, room, query) {
-    this.#tell("load", { site, game, base: base.href });
+    this.#load(site, game);
     this.url = relayUrl(site, game, `ws/${encodeURIComponent(room)}`, "ws");
     this.ticket = { name: query.get("name") ?? preferences.get("name") ?? "", ...takeTicket(game, room) };
     this.link = roomLink(site, game, room);
     this.spectate = query.has("spectate");
 
-    const assetUrl = (file) => new URL(game.assets + file.split("/").map(encodeURIComponent).join("/"), base);
+    const assetUrl = (file) => new URL(game.assets + file.split("/").map(encodeURIComponent).join("/") + (dev ? `?${dev.version}` : ""), base);
+    this.recordButton = new RecordButton(assetUrl);
     this.painter = new Painter($("canvas"), assetUrl, this.#complain);
     this.sounds = new Sounds(assetUrl, this.#complain);
     this.lobby = setUpLobby(site, game, room);
@@ -95,17 +110,48 @@ class Table {
     return new Promise((resolve, reject) => this.#inspections.push({ resolve, reject }));
   }
 
+  // Whether Python can take another version of the game. It cannot while it is stuck in a loop.
+  isWarm() {
+    this.#tell("probe");
+    return new Promise((resolve) => {
+      this.#onProbed = (warm) => resolve(warm && !this.#crashed);
+      setTimeout(resolve, PROBE_MS, false);
+    });
+  }
+
+  restart(site) {
+    const [game] = site.games;
+    expectGame();
+    document.title = $("title").textContent = $("loading-title").textContent = game.title;
+    this.#setStatus("loading");
+    this.#complaints.clear();
+    this.sounds.reset();
+    this.ticket.resume = "";
+    this.#load(site, game);
+  }
+
+  halt(message) {
+    this.#tell("stop");
+    this.#setStatus("failed");
+    fail({ title: "The game could not be loaded", message });
+  }
+
+  #load(site, game) {
+    this.#tell("load", { site, game, base: base.href, echo: Boolean(dev) });
+  }
+
   #tell(type, data) {
     this.#worker.postMessage({ type, data });
   }
 
   #join() {
     const { name, resume, password } = this.ticket;
+    $("problem").hidden = true;
     showProgress(LOADING_SHARE, "Joining the room");
     this.#status = "connecting";
     this.#painted = false;
     this.painter.reset();
-    this.#tell("join", { url: this.url, name, resume, password, spectate: this.spectate });
+    this.#tell("join", { url: this.url + (dev?.query ?? ""), name, resume, password, spectate: this.spectate });
     this.act("hidden", document.hidden);
     this.act("overlay", !$("stats").hidden);
   }
@@ -129,6 +175,7 @@ class Table {
     if (this.#complaints.has(text)) return;
     this.#complaints.add(text);
     console.warn(text);
+    dev?.say(text, true);
     toast(text);
   };
 
@@ -152,6 +199,7 @@ class Table {
   #onLink({ status, refusal }) {
     this.#setStatus(status);
     this.#updateBanner();
+    if (status === "playing") dev?.endTurn();
     if (status === "playing" && this.ticket.listed) this.act("list", true);
     if (status === "playing") this.ticket.listed = false;
     if (status === "playing" && document.hidden) becomeReady(); // No frame comes until it is shown.
@@ -183,10 +231,17 @@ class Table {
 
   #handlers = {
     progress: ({ fraction, label }) => showProgress(fraction * LOADING_SHARE, label),
-    loaded: () => this.#join(),
+    loaded: () => (dev ? dev.turn().then((current) => current && this.#join()) : this.#join()),
+    probed: (warm) => this.#onProbed(warm),
     failed: failToLoad,
 
+    printed: ({ text, error }) => {
+      (error ? console.warn : console.log)(text);
+      dev.say(text, error);
+    },
+
     crashed: (details) => {
+      this.#crashed = true;
       this.#setStatus("failed");
       fail({ title: "The game has stopped", message: "Reload to rejoin the room.", details });
     },
@@ -198,11 +253,15 @@ class Table {
     news: ({ link, resume, roster, controls, notices = [], sounds = [], error }) => {
       if (resume) this.ticket.resume = resume;
       if (roster) showRoster(roster, this.act);
+      if (roster && dev) dev.name = roster.players.find(({ id }) => id === roster.me)?.name ?? "";
       if (controls) showControls(controls, this.act);
       if (link) this.#onLink(link);
       if (error) this.#onError(error);
       notices.forEach(toast);
-      for (const [name, volume] of sounds) this.sounds.play(name, volume);
+      for (const [name, volume] of sounds) {
+        this.recordButton.sound(name, volume);
+        if (!$("replay").open) this.sounds.play(name, volume);
+      }
     },
 
     frame: ({ bytes, seconds }) => {
@@ -212,6 +271,7 @@ class Table {
       if (!bytes) return;
       const began = performance.now();
       this.painter.show(bytes);
+      this.recordButton.frame(this.painter);
       this.#frames.count++;
       this.#frames.seconds += seconds + (performance.now() - began) / 1000;
       if (this.#painted) return;
@@ -237,7 +297,16 @@ class Table {
 
 async function start() {
   setUpDialogs();
+  setUpReplays();
+  if (new URLSearchParams(location.search).has("replay")) {
+    document.body.dataset.status = "replay";
+    hideProgress();
+    $("recordings").showModal();
+    return;
+  }
   const response = await fetch(new URL("site.json", base), { cache: "no-cache" });
+  const version = response.headers.get("Jostle-Dev");
+  if (version) dev = new (await import("./dev-tab.js")).DevTab(version, () => table);
   if (!response.ok) throw new Error(`site.json: ${response.status} ${await response.text()}`.slice(0, 2000));
   const site = await response.json();
   const url = new URL(location.href);

@@ -37,24 +37,36 @@ export class Painter {
   reset() {
     this.#scenery = new Scenery();
     this.#text = "";
+    this.#images.clear();
+  }
+
+  // All that the last frame was painted from.
+  get scene() {
+    const { size, camera, background, commands } = this.#frame;
+    return { view: [this.width, this.height], size, camera, background, commands, ...this.#scenery.contents };
   }
 
   // A picture that has not changed is not painted again, so a resting room spares the battery.
   show(bytes) {
     const length = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
     const text = decoder.decode(bytes.subarray(4, 4 + length));
-    const changed = text !== this.#text;
-    if (changed) {
-      this.#text = text;
-      this.#frame = JSON.parse(text);
-      this.#scenery.update(this.#frame, (color) => this.#checked(color));
-      this.#canvas.classList.toggle("hand", this.#frame.hand);
-    }
+    const frame = text === this.#text ? null : JSON.parse(text);
+    this.#text = text;
     const start = Math.ceil((4 + length) / 8) * 8;
     const values = new Float64Array(bytes.buffer, bytes.byteOffset + start, (bytes.byteLength - start) / 8);
+    this.present(frame, values);
+  }
+
+  // `frame` is null if it is the same as the last.
+  present(frame, values) {
+    if (frame) {
+      this.#frame = frame;
+      this.#scenery.update(frame, (color) => this.#checked(color));
+      this.#canvas.classList.toggle("hand", frame.hand);
+    }
     const { scale } = this.#view(false, this.width, this.height);
     const moved = this.#scenery.move(values[0], values.subarray(1), UNSEEN_PIXELS / scale);
-    if (changed || moved || this.#ratio !== devicePixelRatio) this.#paint();
+    if (frame || moved || this.#ratio !== devicePixelRatio) this.#paint();
   }
 
   // Where a point of the world is in the window, as `clientX` and `clientY` count.

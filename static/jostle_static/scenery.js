@@ -25,6 +25,10 @@ export class Scenery {
   #owners = null;
   #gazes = new Map();
 
+  get contents() {
+    return { shapes: this.#shapes, joints: this.#joints, players: this.#players, poses: this.#poses };
+  }
+
   update(frame, checked) {
     for (const key of frame.gone ?? []) this.#shapes.delete(key);
     for (const shape of frame.shapes ?? []) {

@@ -40,7 +40,8 @@ export function relayUrl(site, game, path, scheme) {
 
 // A duplicated tab gets a copy of sessionStorage. So that it becomes a new player while a reload
 // does not, a ticket lies there only from one page's end to the next one's start.
-const ticketKey = (game, room) => `jostle:${game.name}:${room}`;
+// The frames of one page share it too, and are told apart by their names.
+const ticketKey = (game, room) => `jostle:${game.name}:${room}${window.name && `:${window.name}`}`;
 
 export function keepTicket(game, room, ticket) {
   attempt(() => sessionStorage.setItem(ticketKey(game, room), JSON.stringify(ticket)));

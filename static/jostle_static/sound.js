@@ -30,6 +30,10 @@ export class Sounds {
     this.#complain = complain;
   }
 
+  reset() {
+    this.#files.clear();
+  }
+
   play(name, volume) {
     if (!BUILT_IN.has(name) && !name.includes(".")) {
       this.#complain(`There is no sound "${name}". Use a file beside the game, or one of: ${[...BUILT_IN.keys()].join(", ")}.`);
@@ -84,8 +88,9 @@ export class Sounds {
 
   async #load(name) {
     try {
-      const response = await fetch(this.#assetUrl(name));
-      return await this.#context.decodeAudioData(await response.arrayBuffer());
+      const source = this.#assetUrl(name); // A recording has the file itself.
+      const file = source instanceof Blob ? source : await fetch(source);
+      return await this.#context.decodeAudioData(await file.arrayBuffer());
     } catch {
       this.#complain(`The sound "${name}" could not be loaded. Is it beside the game's file?`);
       return null;

@@ -1,5 +1,5 @@
 // Runs Python, the socket and the game's clock. A hidden page loses its timers; a worker does not.
-import { loadPython } from "./loader.js";
+import { loadPython, replaceGame } from "./loader.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const STATS_INTERVAL_S = 1;
@@ -14,6 +14,7 @@ let address = null;
 let socket = null;
 let timer = null;
 let running = false;
+let loading = null;
 let meter = { since: now(), sent: 0, received: 0, busy: 0 };
 
 function copyAndFree(bytes) {
@@ -110,20 +111,39 @@ function report() {
   meter = { since: now(), sent: 0, received: 0, busy: 0 };
 }
 
+// A second load keeps Python, and replaces only the game.
+async function load({ site, game, base, echo }) {
+  if (self.pyodide) await replaceGame(self.pyodide, game, base);
+  // On `self` for the browser's console and for tests.
+  else self.pyodide = await loadPython(site, game, base, (fraction, label) => tell("progress", { fraction, label }));
+  if (echo) {
+    self.pyodide.setStdout({ batched: (text) => tell("printed", { text, error: false }) });
+    self.pyodide.setStderr({ batched: (text) => tell("printed", { text, error: true }) });
+  }
+  const module = self.pyodide.pyimport("jostle._browser");
+  const driver = module.Driver(`/game/${game.file}`, game.fingerprint);
+  for (const name of METHODS.split(" ")) {
+    python[name]?.destroy();
+    python[name] = driver[name].copy();
+  }
+  driver.destroy();
+  module.destroy();
+}
+
 const handlers = {
-  async load({ site, game, base }) {
-    try {
-      const pyodide = await loadPython(site, game, base, (fraction, label) => tell("progress", { fraction, label }));
-      self.pyodide = pyodide; // For the browser's console and for tests.
-      const module = pyodide.pyimport("jostle._browser");
-      const driver = module.Driver(`/game/${game.file}`, game.fingerprint);
-      for (const name of METHODS.split(" ")) python[name] = driver[name].copy();
-      driver.destroy();
-      module.destroy();
-      tell("loaded");
-    } catch (error) {
-      tell("failed", String(error?.message ?? error));
-    }
+  stop,
+
+  load(options) {
+    stop();
+    loading = load(options).then(
+      () => tell("loaded"),
+      (error) => tell("failed", String(error?.message ?? error)),
+    );
+  },
+
+  async probe() {
+    await loading;
+    tell("probed", Boolean(self.pyodide));
   },
 
   join({ url, name, resume, password, spectate }) {

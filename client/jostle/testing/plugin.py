@@ -56,6 +56,8 @@ def _marked(request: pytest.FixtureRequest) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for mark in reversed(list(request.node.iter_markers("jostle"))):
         options |= mark.kwargs | ({"game": mark.args[0]} if mark.args else {})
+    if isinstance(options.get("rules"), str | Path):
+        options["rules"] = request.path.parent / options["rules"]
     return options
 
 
@@ -89,23 +91,28 @@ def jostle_game(request: pytest.FixtureRequest) -> Path:
 
 
 @pytest.fixture
-def sim(request: pytest.FixtureRequest, jostle_game: Path) -> Sim:
+def sim(request: pytest.FixtureRequest, jostle_game: Path, monkeypatch: pytest.MonkeyPatch) -> Sim:
     """The game on a simulated network, with nobody in the room yet."""
     from jostle._loading import load_game
     from jostle.testing import Sim
 
     options = _marked(request)
     options.pop("game", None)
-    return Sim(load_game(jostle_game), **options)
+    monkeypatch.chdir(jostle_game.parent)  # as in a tab, so that open("words.txt") works
+    return Sim(load_game(jostle_game.name), **options)
 
 
 @pytest.fixture
-def relay(jostle_game: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Relay]:
+def relay(
+    request: pytest.FixtureRequest, jostle_game: Path, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Relay]:
     """A relay process that serves the game on loopback."""
     from jostle.testing.relay import Relay
 
     game = None if jostle_game == _example(jostle_game.stem) else jostle_game
-    relay = Relay(game, tmp_path_factory.mktemp("relay") / "relay.log")
+    rules = _marked(request).get("rules")
+    arguments = ["--rules", str(rules)] if isinstance(rules, Path) else []
+    relay = Relay(game, tmp_path_factory.mktemp("relay") / "relay.log", arguments)
     try:
         relay.start()
         yield relay

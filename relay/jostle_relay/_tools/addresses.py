@@ -80,13 +80,12 @@ class Answer:
     body: bytes
 
 
-def fetch(link: Link, path: str, origin: str | None = None) -> Answer:
+def fetch(link: Link, path: str) -> Answer:
     """Any status is an answer. Raises `ToolError` if there is none."""
-    proxies = urllib.request.ProxyHandler({} if link.local else None)
-    request = urllib.request.Request(link.base + path, headers={"Origin": origin} if origin else {})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if link.local else None))
     try:
         try:
-            response = urllib.request.build_opener(proxies).open(request, timeout=PATIENCE_SECONDS)
+            response = opener.open(link.base + path, timeout=PATIENCE_SECONDS)
         except urllib.error.HTTPError as refusal:
             response = refusal
         with response:

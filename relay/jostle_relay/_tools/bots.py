@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from jostle._client.client import Client
 from jostle._protocol import messages as m
@@ -76,7 +76,8 @@ class Bot(Client):
                     close_timeout=CLOSE_SECONDS,
                 )
             except (OSError, WebSocketException) as error:
-                if not self.joined.is_set():
+                busy = isinstance(error, InvalidStatus) and error.response.status_code == 503
+                if not self.joined.is_set() and not busy:
                     raise ToolError(f"Could not open {url} ({error}).") from error
             else:
                 try:

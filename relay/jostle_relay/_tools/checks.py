@@ -116,26 +116,21 @@ def _websocket(relay: Link, game: str, origin: str | None) -> Finding:
             proxy=None if relay.local else True,
             open_timeout=PATIENCE_SECONDS,
         ) as socket:
-            return _join(socket)
+            return _join(socket, origin)
     except InvalidStatus as error:
         text = f"The websocket upgrade was answered with HTTP {error.response.status_code}"
-        if error.response.status_code == 403 and origin:
-            return Finding("FAIL", text, _origin_fix(origin))
+        if error.response.status_code == 503:
+            return Finding("FAIL", text, "The relay is busy or has lost its store. See its log.")
         return Finding("FAIL", text, PROXY_FIX)
     except ssl.SSLError as error:
         return Finding("FAIL", f"TLS failed: {error}", "Check the relay's certificate.")
     except (OSError, WebSocketException) as error:
-        return Finding("FAIL", f"The websocket did not work: {error or 'no answer'}", PROXY_FIX)
+        return Finding(
+            "FAIL", f"The websocket did not work: {str(error) or 'no answer'}", PROXY_FIX
+        )
 
 
-def _origin_fix(origin: str) -> str:
-    return (
-        f"The relay turns away pages from {origin}. Start it with --allow-origin {origin}\n"
-        "or, behind a proxy on that address, have the proxy pass the Host header on."
-    )
-
-
-def _join(socket: ClientConnection) -> Finding:
+def _join(socket: ClientConnection, origin: str | None) -> Finding:
     """Enter a fresh room as a tab would, and leave."""
     client = Client(Game(), name="Doctor")
     client.opened(began := time.monotonic())
@@ -145,6 +140,14 @@ def _join(socket: ClientConnection) -> Finding:
         frame = socket.recv(max(0, began + PATIENCE_SECONDS - time.monotonic()))
         client.receive(frame if isinstance(frame, bytes) else b"", time.monotonic())
     if refusal := client.refusal:
+        if refusal.code == "origin" and origin:
+            fix = (
+                f"Start it with --allow-origin {origin}\n"
+                "or, if that address is its own proxy's, have the proxy pass the Host header on."
+            )
+            return Finding("FAIL", f"The relay turns away pages from {origin}", fix)
+        if refusal.code == "not_allowed":
+            return Finding("note", "The websocket works, but the relay admits only its own users")
         if refusal.code == "version":
             fix = "Run the same release of Jostle on the relay as here, and build the site with it."
             return Finding("FAIL", "The relay speaks another version of the protocol", fix)

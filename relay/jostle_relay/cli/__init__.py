@@ -7,6 +7,7 @@ import typer
 
 from jostle_relay.cli._bots import bots
 from jostle_relay.cli._build import build
+from jostle_relay.cli._dev import dev
 from jostle_relay.cli._doctor import doctor
 from jostle_relay.cli._new import new
 from jostle_relay.cli._serve import serve
@@ -15,7 +16,7 @@ from jostle_relay.cli._setup import setup
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (new, serve, build, bots, doctor, setup):
+for _command in (new, dev, serve, build, bots, doctor, setup):
     _app.command()(_command)
 
 

@@ -1,0 +1,187 @@
+"""`jostle new` and `jostle build`, as far as they go without a browser."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from typer.testing import CliRunner
+
+from jostle._loading import load_game
+from jostle_relay._runtime import cache
+from jostle_relay._tools.addresses import Link
+from jostle_relay.cli import _app, _build
+from jostle_relay.cli._new import Template
+
+RELAY = "wss://relay.example/"
+GAME = 'from jostle import Game\ngame = Game("Tiny")\n'
+
+
+@pytest.fixture(autouse=True)
+def folder(monkeypatch, tmp_path, tmp_path_factory):
+    root = tmp_path_factory.mktemp("cache")
+    python = cache._write_shelf(root / "python", {"pyodide.mjs": b"// script"}, root)
+    library = cache._write_shelf(root / "library", {"jostle.zip": b"PK"}, root)
+    monkeypatch.setattr(_build, "prepare_runtime", lambda: cache.Runtime(python, library))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def jostle(*arguments):
+    return CliRunner().invoke(_app, arguments, catch_exceptions=False)
+
+
+def build(*arguments):
+    return jostle("build", "game.py", "--relay", RELAY, *arguments)
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("template", list(Template))
+def test_every_template_passes_its_own_simulated_test(folder, template):
+    assert jostle("new", 'Zoë\'s "big"_game', "--template", template).exit_code == 0
+    (project,) = folder.iterdir()
+
+    assert load_game(project / "game.py").title == 'Zoë\'s "big" game'
+    command = [sys.executable, "-m", "pytest", "test_game.py"]
+    assert "1 passed" in subprocess.run(command, cwd=project, capture_output=True, text=True).stdout
+
+
+def test_a_new_project_installs_jostle_from_its_own_folder(folder):
+    jostle("new", "crates")
+    files = contents(folder / "crates")
+
+    (wheel,) = (name for name in files if name.startswith("vendor/"))
+    assert files["requirements.txt"].decode().splitlines()[1:] == [f"./{wheel}[test]"]
+    assert b"pip install -r requirements.txt" in files[".github/workflows/test.yml"]
+    packed = zipfile.ZipFile(io.BytesIO(files[wheel]))
+    assert "jostle_static/index.html" in packed.namelist()
+    assert not [name for name in packed.namelist() if name.endswith((".pyc", "direct_url.json"))]
+
+
+def test_new_never_overwrites(folder):
+    write(folder, {"old/game.py": "mine", "cloned/README.md": "mine"})
+
+    refused = jostle("new", "old")
+    assert (refused.exit_code, contents(folder / "old")) == (1, {"game.py": b"mine"})
+    assert "already has game.py" in refused.output
+    assert jostle("new", "cloned").exit_code == 0
+    assert (folder / "cloned/README.md").read_text() == "mine"
+
+
+def test_a_site_holds_what_the_game_uses_and_nothing_else(folder):
+    source = GAME + (
+        'import helper\nLEVEL = "level.json"\nLOGO = "./logo.png"\n'
+        'def art(kind, n): return f"art/{kind}.png", f"walk{n}.png", f"{kind}.wav", "splash"\n'
+    )
+    used = ["art/a b.png", "in-level.png", "logo.png", "splash.wav", "walk12.png", "wanted.gif"]
+    private = [".env", ".git/config", "test_game.py", "notes.txt", "holiday.png", "photos/me.png"]
+    write(folder, {"game.py": source, "helper.py": "", "level.json": '{"sky": "in-level.png"}'})
+    write(folder, dict.fromkeys(used, "picture") | dict.fromkeys(private, "PRIVATE"))
+
+    result = build("--include", "*.gif", "--name", "tiny")
+
+    files = contents(folder / "dist")
+    site = json.loads(files["site.json"])
+    (game,) = site["games"]
+    assert (site["relay"], site["default"]) == (RELAY, "tiny")
+    assets = [name.removeprefix(game["assets"]) for name in files if game["assets"] in name]
+    assert sorted(assets) == used
+    bundle = zipfile.ZipFile(io.BytesIO(gzip.decompress(files[game["bundle"]])))
+    assert bundle.namelist() == ["game.py", "helper.py", "level.json"]
+    assert not any(b"PRIVATE" in data or bytes(folder) in data for data in files.values())
+    assert not any(name.startswith("static/dev") or name.endswith(".mjs") for name in files)
+    assert "--include): holiday.png, photos/me.png\n" in result.output
+
+
+def test_a_second_build_replaces_only_what_the_first_wrote(folder):
+    write(folder, {"game.py": GAME + '"old.png"', "old.png": ""})
+    build()
+    write(folder, {"game.py": GAME, "dist/CNAME": "mine"})
+
+    assert build("--include", "dist/*").exit_code == 0
+
+    files = contents(folder / "dist")
+    assert files["CNAME"] == b"mine"
+    bundle = json.loads(files["site.json"])["games"][0]["bundle"]
+    assert [name for name in files if name.startswith("games/")] == [bundle]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "."], "holds the game's own files"),
+        (["--out", "papers"], "did not write"),
+        (["--out", "papers/thesis.txt"], "is a file"),
+        (["--relay", "relay.example"], "is not an address"),
+        (["--relay", "wss://ann:secret@relay.example"], "Leave the user name and password out"),
+        (["--relay", "wss://relay.example/ws/abc"], "with no room"),
+        (["--name", "../up"], "--name takes"),
+    ],
+)
+def test_a_build_that_would_go_wrong_writes_nothing(folder, arguments, message):
+    write(folder, {"game.py": GAME, "papers/thesis.txt": "mine"})
+    before = contents(folder)
+
+    result = build(*arguments)
+
+    assert (result.exit_code, contents(folder)) == (1, before)
+    assert message in result.output
+
+
+SETUP = (
+    GAME + "import pymunk, random\n@game.setup\ndef level(room, space):\n"
+    "    body = pymunk.Body(1, 1); shape = pymunk.Circle(body, {})\n    {}\n"
+)
+SHARE = "space.add(body, shape); room.share('ball', body)"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1", "has no `game`"),
+        (GAME + "def broken(:", "game.py, line 3: SyntaxError"),
+        (SETUP.format(1, "room.share('ball', body)"), "Call space.add(body, shape)"),
+        (SETUP.format(1, SHARE + "; room.share('ball', body)"), "'ball' is used twice"),
+        (SETUP.format("1 + random.random()", SHARE), "use random.Random(1)"),
+    ],
+)
+def test_a_common_mistake_stops_the_build_and_names_the_fix(folder, source, message):
+    write(folder, {"game.py": source})
+
+    result = build()
+
+    assert (result.exit_code, (folder / "dist").exists()) == (1, False)
+    assert message in result.output
+    assert build("--no-check").exit_code == 0
+
+
+def test_an_import_that_tabs_will_lack_is_pointed_out(folder):
+    write(folder, {"game.py": GAME + "import json, pymunk, segno"})
+    assert build().output.count("Warning") == 1
+    assert 'Game(packages=["segno"])' in build().output
+
+
+@pytest.mark.parametrize(
+    ("text", "socket"),
+    [
+        ("http://host:81", "ws://host:81/ws/?game=g"),
+        (" https://host/a b/index.html?room=r%26d&x=1 ", "wss://host/a%20b/ws/r%26d?game=g"),
+        ("wss://[::1]/play/ws/caf%C3%A9", "wss://[::1]/play/ws/caf%C3%A9?game=g"),
+    ],
+)
+def test_links_are_read_as_people_paste_them(text, socket):
+    link = Link.parse(text)
+    assert link.socket("g", link.room) == socket
