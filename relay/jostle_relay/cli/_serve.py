@@ -6,7 +6,6 @@ import inspect
 import ipaddress
 import runpy
 import socket
-import sys
 import traceback
 from enum import StrEnum
 from inspect import Parameter
@@ -112,7 +111,7 @@ def serve(
         lines = [f"Jostle is serving {subject} at {_link(listener)}"]
         if not relay_only:
             prepare_runtime()
-            lines += _advice(listener)
+            lines += _advice(listener) if log_format == LogFormat.text else []
         elif gate.open_to_all(options):
             lines.append("Pages on any site may use it. --allow-origin URL narrows that.")
         with contextlib.suppress(KeyboardInterrupt):
@@ -196,11 +195,12 @@ def _advice(listener: socket.socket) -> list[str]:
     lines = ["Open the link in two tabs to play together. Ctrl+C stops the server."]
     if address.is_loopback:
         lines.append("To let other devices on your network join, add --host 0.0.0.0")
-    elif address.is_unspecified:
+        return lines
+    links = [_link(listener)]
+    if address.is_unspecified:
         links = [f"http://{other}:{port}/" for other in _network_addresses()]
         lines += [f"From other devices: {link}" for link in links]
-        lines += qr_code(links[0]) if links and sys.stdout.isatty() else []
-    return lines
+    return lines + (qr_code(links[0]) if links else [])
 
 
 def _network_addresses() -> list[str]:
