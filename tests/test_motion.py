@@ -146,6 +146,17 @@ def test_when_snapshots_stop_a_copy_runs_on_briefly_then_holds():
     assert bob.room.pose("ball")[0].x == held
 
 
+def test_a_launch_in_the_owners_last_step_is_carried_on():
+    sim = Sim(game_of(lambda space: {"ball": ball(space, (0, 0))}, ground=False))
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(0.5)
+    ann.room.bodies["ball"].velocity = 4, 0
+    sim.step()
+    ann.crash()
+    sim.run(2)
+    assert bob.room.bodies["ball"].velocity == (4, 0)
+
+
 def test_the_delay_grows_with_jitter_so_that_motion_stays_even():
     game = game_of(lambda space: {"ball": ball(space, (0, 0), velocity=(3, 0))}, ground=False)
     sim = Sim(game, jitter=0.08)

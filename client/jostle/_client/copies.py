@@ -14,7 +14,6 @@ from jostle._protocol.records import (
     DELTA,
     MOTION,
     RESTING,
-    STEP,
     STEPS_PER_SNAPSHOT,
     TELEPORTED,
     Motion,
@@ -32,7 +31,8 @@ if TYPE_CHECKING:
 # When snapshots stop, local physics is the best guess for this long. Then the copy holds still.
 _COAST_TICKS = 15
 _HAND_OVER_TICKS = 40
-_MAX_SLACK_QUANTA = 8
+# Beyond what a delta can hold. A copy this fast would only throw what it met out of the world.
+_ABSURD_SPEED = 65504
 
 
 class Copies:
@@ -81,6 +81,8 @@ class Copies:
                 local = MOTION.unpack(record.riding[1])
                 return Sample(tick, local, playout, record, record.flags, platform)
         moved = motion_of(record, delta, self.world.quantum)
+        if max(map(abs, moved[3:])) > _ABSURD_SPEED:
+            moved = motion.still(moved)
         return Sample(tick, moved, playout, record, 0 if delta else record.flags)
 
     def restart(self, entity: Entity, appear: m.Appear) -> None:
@@ -100,6 +102,7 @@ class Copies:
     def forget(self, entity: Entity) -> None:
         self.moving.pop(entity, None)
         self._broken.discard(entity)
+        self.world.resting.forget(entity)
 
     def newest(self, entity: Entity) -> Motion | None:
         """The best state to simulate it from. None means the one that it has."""
@@ -135,7 +138,7 @@ class Copies:
     def steer(self) -> None:
         """Before a step: set each copy so that the step brings it to its target."""
         world = self.world
-        self._pin_disturbed()
+        world.resting.pin()
         for entity in list(self.moving):
             if entity.attachment or entity in world.leading.led:
                 continue
@@ -187,7 +190,10 @@ class Copies:
         entity.put(motion.shifted(target, -1))
 
     def _coast(self, entity: Entity) -> None:
-        track = entity.track
+        track, last = entity.track, entity.track.last
+        if not track.coasted and last and last.playout.head <= last.tick + 1:
+            # It still has the velocity that brought it here, not the one that it left with.
+            entity.put((*entity.motion()[:3], *in_world(last)[3:]))
         track.coasted += 1
         track.offset = track.rest = None
         handing_over = not track.last or track.last.playout is not self.playouts.get(entity.owner)
@@ -199,30 +205,8 @@ class Copies:
                 self._lay_down(entity, motion.still(track.frozen))
 
     def _lay_down(self, entity: Entity, rest: Motion) -> None:
-        entity.track.rest, entity.track.slack = rest, self.world.quantum
         del self.moving[entity]
-        if entity.motion() != rest:
-            entity.put(rest)
-
-    def _pin_disturbed(self) -> None:
-        """Copies at rest are left to local physics, so that they sleep, unless they stray."""
-        world = self.world
-        entities, reading, slack = world.registry.by_id, world.reading, world.quantum
-        if len(entities) == len(world.registry.mine) + len(self.moving):
-            return
-        motions, fast = reading.motions, slack / STEP
-        for index, id in enumerate(reading.ids[: reading.awake]):
-            entity = entities.get(id)
-            if entity and (rest := entity.track.rest) and not (entity.mine or entity.attachment):
-                angle, x, y, vx, vy, spin = motions[index * 6 : index * 6 + 6]
-                strayed = abs(x - rest[1]) + abs(y - rest[2]) + abs(angle - rest[0]) * entity.reach
-                speed = abs(vx) + abs(vy) + abs(spin) * entity.reach
-                if speed > fast:
-                    entity.put(rest)
-                elif strayed > entity.track.slack:
-                    # Contacts here may settle a hair from the owner's, and it would never sleep.
-                    entity.track.slack = min(entity.track.slack + slack, _MAX_SLACK_QUANTA * slack)
-                    entity.put(rest)
+        self.world.resting.lay_down(entity, rest)
 
     def keep_out_of_walls(self) -> None:
         """After a step: an offset must not carry a copy into what cannot give way."""

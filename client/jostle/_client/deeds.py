@@ -125,6 +125,7 @@ class Deeds:
         else:
             entity.owner, entity.epoch = world.me, 1
             world.registry.set_mine(entity, True)
+            world.riders.greet()
             record = world.sending.record(entity)
         self.do(a.Spawn(name, packed, shared, lifetime == "room", record))
         world.population.announce(entity)

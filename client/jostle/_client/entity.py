@@ -53,7 +53,7 @@ class Track:
         "pressed",
         "rest",
         "samples",
-        "slack",
+        "strays",
     )
 
     def __init__(self) -> None:
@@ -71,8 +71,8 @@ class Track:
         self.coasted = 0
         """For how many steps it has run without the owner's word."""
         self.rest: Motion | None = None
-        self.slack = 0.0
-        """How far it may stray from `rest` before it is put back."""
+        self.strays = 0
+        """How often it has had to be put back to `rest`."""
         self.frozen: Motion | None = None
         """Its motion when coasting ended, from which a new owner carries on."""
 

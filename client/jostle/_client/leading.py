@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+import pymunk
 from pymunk import Vec2d
 
 from jostle._physics.space import contacts_of
-from jostle._protocol.records import MAX_SUPPORTS, STEP, TELEPORTED, Contact, Controls
+from jostle._protocol.records import MAX_SUPPORTS, STEP, TELEPORTED, Contact, Controls, is_sane
 
 from .arrears import Arrears
 from .entity import Entity
@@ -51,7 +52,7 @@ class Leading:
         self._arrears = Arrears(slow=world.span / 400)
         self._behind: dict[Entity, tuple[Entity, Vec2d]] = {}
         """For each avatar simulated here: the body that it pushes sideways, and which way."""
-        self._followed: dict[Entity, None] = {}
+        self._followed: dict[Entity, Entity] = {}
         self._handled_at: dict[Entity, deque[int]] = {}
 
     def controls(self, entity: Entity) -> Controls | None:
@@ -66,7 +67,8 @@ class Leading:
         for other, normal in list(self._contacts.get(entity, {}).items())[:MAX_SUPPORTS]:
             turn = -_facing(other)
             place = (entity.body.position - other.body.position).rotated(turn)
-            contacts.append(Contact(other.number, _pair(place), _pair(normal.rotated(turn))))
+            if is_sane(place):
+                contacts.append(Contact(other.number, _pair(place), _pair(normal.rotated(turn))))
         return tuple(contacts)
 
     def summary(self, avatar: Entity) -> tuple[Any, ...]:
@@ -144,13 +146,20 @@ class Leading:
                 if not lead.met:
                     # Its snapshots trail a moving body by two delays, so it has yet to catch up.
                     shift += normal * min(0, error.dot(normal) - self.world.quantum * 10) * 2
-                if shift.length:
+                if shift.length > self.world.quantum:
                     avatar.body.position += shift * _CORRECTION_PER_STEP
                 return
 
     def followed(self) -> list[Entity]:
         """The copies that an avatar here presses on, and that must not give way."""
-        return [entity for entity in self._followed if not (entity.mine or entity in self.led)]
+        idle = self.world.space.idle_speed_threshold
+        return [
+            entity
+            for entity, avatar in self._followed.items()
+            if not (entity.mine or entity in self.led)
+            # Changing a mass wakes the body, so two that are both at rest are left alone.
+            and not (entity.track.rest and _is_idle(avatar.body, idle))
+        ]
 
     def sense(self) -> None:
         """After a step: find what each avatar touches here, and what this tab's player handles."""
@@ -249,7 +258,7 @@ class Leading:
                 if other.mine:
                     self.touched[other] = None
                 elif (avatar.mine or avatar in self.led) and not other.terms.predicted:
-                    self._followed[other] = None
+                    self._followed[other] = avatar
         self.touched |= {entity: None for entity in self._handled_at if entity.mine}
 
     def _reported(self, avatar: Entity) -> dict[Entity, Contact]:
@@ -288,6 +297,10 @@ class Leading:
             return depths.get(other, inf) < depths.get(avatar, inf)
         rise = -normal.dot(self.world.space.gravity.normalized())
         return rise > 0 if abs(rise) > _UPRIGHT else other.player < avatar.player
+
+
+def _is_idle(body: pymunk.Body, speed: float) -> bool:
+    return body.velocity.length < speed and body.force == (0, 0)
 
 
 def _is_chasing(avatar: Entity, body: Entity) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import pymunk
+
 from jostle._physics import motion
 from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol.records import STEPS_PER_SECOND, Motion
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from .world import World
 
 _SUPPORT = 0.3
+_HOVER_VIEWS = 1 / 40
 _AIRBORNE_TICKS = 2 * STEPS_PER_SECOND
 
 
@@ -45,11 +48,26 @@ class Riders:
                         load.append(entity)
                         if entity.mine:
                             self.board(entity, platform)
+        self.greet()
         for entity, tick in list(self.aboard.items()):
             if entity not in carried:
                 landed = any(self._bears(normal.dot(up)) for _, normal in contacts_of(entity.body))
                 if landed or world.clock.tick - tick > _AIRBORNE_TICKS:
                     self.board(entity, None)
+
+    def greet(self) -> None:
+        """Board what is in the air just over a deck, so that it is not drawn landing beside it."""
+        world = self.world
+        rise = -world.space.gravity.normalized() * world.span * _HOVER_VIEWS
+        for platform in world.platforms.entities if rise.length else ():
+            for deck in platform.body.shapes:
+                left, bottom, right, top = deck.bb
+                above = pymunk.BB(left + rise.x, bottom + rise.y, right + rise.x, top + rise.y)
+                for shape in world.space.bb_query(above.merge(deck.bb), pymunk.ShapeFilter()):
+                    entity = world.registry.of(shape.body) if shape.body else None
+                    loose = entity and entity.mine and entity.is_dynamic and not entity.riding
+                    if entity and loose and not (entity.attachment or contacts_of(entity.body)):
+                        self.board(entity, platform)
 
     def _bears(self, rise: float) -> bool:
         return rise > _SUPPORT or not self.world.space.gravity.length

@@ -6,6 +6,7 @@ when the delta would not reach, and while a player is on it. A bounce goes out a
 
 import struct
 from dataclasses import replace
+from math import isfinite
 from typing import TYPE_CHECKING
 
 from jostle._physics import motion
@@ -14,6 +15,7 @@ from jostle._protocol.records import (
     ANGLE_QUANTUM,
     DELTA,
     HANDLED,
+    MAX_MAGNITUDE,
     MOTION,
     RESTING,
     STEP,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 # With no more awake bodies than this, each is watched on every step.
 _FEW = 32
+_FAR = MAX_MAGNITUDE / 4
 _TRAITS_POLLED = 16
 _KINK_VIEWS_PER_SECOND = 0.03
 _JUMP_VIEWS = 0.05
@@ -127,14 +130,19 @@ class Sending:
 
     def _motion(self, entity: Entity) -> tuple[Motion, Entity | None]:
         now = entity.motion()
+        if not is_sane(now) and all(map(isfinite, now)):
+            # An endless fall, or a hit from another tab's absurd body, must not stop the game.
+            angle, x, y = (max(-_FAR, min(_FAR, value)) for value in now[:3])
+            self.world.jump(entity, now := (angle, x, y, 0.0, 0.0, 0.0))
         if not is_sane(now):
             raise UsageError(
-                f"{entity.name!r} has a position or velocity that is not a finite number of a "
-                f"usable size: {entity.body.position}, {entity.body.velocity}. Look for a "
+                f"{entity.name!r} has a position or velocity that is not a finite number: "
+                f"{entity.body.position}, {entity.body.velocity}. Look for a "
                 "division by zero, or a joint between two bodies that are not dynamic."
             )
         platform = entity.riding
-        return (motion.relative(platform.motion(), now) if platform else now), platform
+        local = motion.relative(platform.motion(), now) if platform else now
+        return (local, platform) if is_sane(local) else (now, None)
 
     def _watch(self, entity: Entity, before: _Batch, batch: _Batch, due: bool) -> None:
         sent, tick = entity.sent, batch.tick

@@ -26,6 +26,7 @@ from .platforms import Platforms
 from .population import Population
 from .predicting import Predicting
 from .registry import Registry, check_body
+from .resting import Resting
 from .riders import Riders
 from .sending import Sending
 from .suspension import Suspension
@@ -58,6 +59,7 @@ class World:
         self.predicted: dict[Entity, None] = {}
         self.view = View(self, first_revision)
         self.copies = Copies(self)
+        self.resting = Resting(self)
         self.sending = Sending(self)
         self.ownership = Ownership(self)
         self.leading = Leading(self)
