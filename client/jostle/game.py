@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, TypeVar, overload
 
 from ._client.hooks import Hooks
+from ._protocol.budget import MIN_BITS_PER_SECOND
 from ._protocol.records import STEP
 from .errors import UsageError
 from .visibility import RuleSet, _describe_set
@@ -20,6 +21,7 @@ class Game:
     `size` is the width and height in view, centred on the origin with y up, in any unit.
     `state` is a dataclass whose fields all have defaults; it becomes `room.state`.
     `visibility` is the rule set for bodies that have none of their own.
+    `bandwidth` is the most that snapshots take of each connection, each way, in bits a second.
     `packages` names installed pure-Python packages to serve with the game. Write the list out.
     """
 
@@ -32,6 +34,7 @@ class Game:
         *,
         seats: int = 64,
         spectators: int = 16,
+        bandwidth: int = 4_000_000,
         packages: Sequence[str] = (),
     ) -> None:
         if not _is_size(size):
@@ -40,12 +43,15 @@ class Game:
             raise UsageError("state must be a dataclass type: write state=Score, not Score().")
         if seats < 1 or spectators < 0:
             raise UsageError("A game needs seats of at least 1 and spectators of at least 0.")
+        if not MIN_BITS_PER_SECOND <= bandwidth < 1e12:
+            raise UsageError(f"bandwidth is in bits a second, from {MIN_BITS_PER_SECOND} up.")
         _describe_set(visibility)
         self.title = title
         self.size = (size[0], size[1])
         self.state = state
         self.visibility = visibility
         self.seats = seats
+        self.bandwidth = int(bandwidth)
         self.spectators = spectators
         self.packages = (packages,) if isinstance(packages, str) else tuple(packages)
         self._hooks = Hooks()

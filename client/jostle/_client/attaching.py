@@ -34,6 +34,7 @@ class Attaching:
         """`tick` is the owner's at letting go: its snapshots from before then are out of date."""
         world = self.world
         if attach and attach.parent is not None:
+            world.copies.flocks.release(entity)
             entity.attachment, entity.track.rest = attach, None
             if entity not in self.children:
                 self.children[entity] = [shape for shape in entity.body.shapes if not shape.sensor]

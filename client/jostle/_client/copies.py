@@ -23,6 +23,7 @@ from jostle._protocol.records import (
 )
 
 from .entity import Entity, Sample, Track
+from .flocks import Flocks
 from .playout import Playout
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 # When snapshots stop, local physics is the best guess for this long. Then the copy holds still.
 _COAST_TICKS = 15
 _HAND_OVER_TICKS = 40
+# While its owner's other bodies are still coming, it is only waiting for its turn.
+_RATIONED_TICKS = 150
 # Beyond what a delta can hold. A copy this fast would only throw what it met out of the world.
 _ABSURD_SPEED = 65504
 
@@ -41,6 +44,7 @@ class Copies:
         self.moving: dict[Entity, None] = {}
         """Copies that need steering. The rest lie still, and may fall asleep."""
         self.playouts: dict[int, Playout] = {}
+        self.flocks = Flocks(self)
         self._broken: set[Entity] = set()
         """Copies whose next target does not follow from their last."""
 
@@ -50,21 +54,26 @@ class Copies:
     def receive(self, snapshot: m.Snapshot) -> None:
         entities, moving = self.world.registry.by_number, self.moving
         playout, tick, quantum = self.playout(snapshot.sender), snapshot.tick, self.world.quantum
-        playout.arrived(tick)
+        playout.arrived(tick, timely=not snapshot.late)
+        numbers = unpack_numbers(snapshot.bodies)
+        taken = self.flocks.receive(snapshot, numbers)
+        if len(taken) == len(numbers) + len(snapshot.records):
+            return
         for record in snapshot.records:
-            if entity := entities.get(record.body):
+            if (entity := entities.get(record.body)) and entity not in taken:
+                self.flocks.release(entity)
                 entity.track.samples.append(self._sample(entity, record, b"", tick, playout))
                 if not entity.mine:
                     moving[entity] = None
-        deltas = DELTA.iter_unpack(snapshot.deltas)
-        for number, (turn, dx, dy, vx, vy, spin) in zip(
-            unpack_numbers(snapshot.bodies), deltas, strict=True
-        ):
-            entity = entities.get(number)
-            if entity and (base := entity.track.base):
-                angle = base[0] + turn * ANGLE_QUANTUM
+        for index, entity in enumerate(map(entities.get, numbers)):
+            if entity and entity not in taken and (base := entity.track.base):
+                self.flocks.release(entity)
+                turn, dx, dy, vx, vy, spin = DELTA.unpack_from(snapshot.deltas, index * DELTA.size)
+                angle, samples = base[0] + turn * ANGLE_QUANTUM, entity.track.samples
                 moved = (angle, base[1] + dx * quantum, base[2] + dy * quantum, vx, vy, spin)
-                entity.track.samples.append(Sample(tick, moved, playout))
+                # A record that the relay held back comes with the delta that has overtaken it.
+                overtaken = samples.pop() if samples and samples[-1].tick == tick else None
+                samples.append(Sample(tick, moved, playout, overtaken and overtaken.record))
                 if not entity.mine:
                     moving[entity] = None
 
@@ -87,6 +96,7 @@ class Copies:
 
     def restart(self, entity: Entity, appear: m.Appear) -> None:
         """Forget what had come in, and start from the relay's last word."""
+        self.flocks.release(entity)
         entity.track = track = Track()
         if appear.record:
             playout = self.playout(appear.owner)
@@ -95,11 +105,13 @@ class Copies:
 
     def follow(self, entity: Entity) -> None:
         """Steer it from now on, easing over from wherever it is."""
+        self.flocks.release(entity)
         entity.track.coasted, entity.track.rest, entity.track.frozen = 0, None, None
         self.moving[entity] = None
         self._broken.add(entity)
 
     def forget(self, entity: Entity) -> None:
+        self.flocks.release(entity)
         self.moving.pop(entity, None)
         self._broken.discard(entity)
         self.world.resting.forget(entity)
@@ -118,6 +130,10 @@ class Copies:
         clock = self.world.clock
         for playout in self.playouts.values():
             playout.advance(clock.tick, clock.skipped)
+        self.flocks.drop_starved()
+        self.catch_up()
+
+    def catch_up(self) -> None:
         for entity in self.moving:
             track = entity.track
             samples = track.samples
@@ -139,6 +155,7 @@ class Copies:
         """Before a step: set each copy so that the step brings it to its target."""
         world = self.world
         world.resting.pin()
+        self.flocks.steer()
         for entity in list(self.moving):
             if entity.attachment or entity in world.leading.led:
                 continue
@@ -148,6 +165,13 @@ class Copies:
                 self._approach(entity, target)
             else:
                 self._coast(entity)
+        self.flocks.gather()
+
+    def is_steady(self, entity: Entity) -> bool:
+        """Whether nothing but its owner's snapshots is acting on a moving copy."""
+        track = entity.track
+        special = entity.player or entity.centre or entity.attachment or entity.terms.predicted
+        return not (special or track.offset or track.coasted or entity in self._broken)
 
     def target(self, entity: Entity) -> Motion | None:
         """Where the owner had it at the playout's head, or None if that is not known yet."""
@@ -197,7 +221,10 @@ class Copies:
         track.coasted += 1
         track.offset = track.rest = None
         handing_over = not track.last or track.last.playout is not self.playouts.get(entity.owner)
-        if track.coasted > (_HAND_OVER_TICKS if handing_over else _COAST_TICKS):
+        limit = _HAND_OVER_TICKS if handing_over else _COAST_TICKS
+        if last and not handing_over and not last.playout.is_starved:
+            limit = _RATIONED_TICKS
+        if track.coasted > limit:
             track.frozen = track.frozen or entity.motion()
             if track.samples:
                 entity.put(motion.still(track.frozen))
@@ -212,7 +239,8 @@ class Copies:
         """After a step: an offset must not carry a copy into what cannot give way."""
         slop = self.world.space.collision_slop
         for entity in self.moving:
-            if entity.track.offset and entity.is_dynamic and entity not in self.world.leading.led:
+            offset = entity.track.offset
+            if offset and abs(offset[1]) + abs(offset[2]) > slop and entity.is_dynamic:
                 entity.body.each_arbiter(self._back_out, entity, slop)
 
     def _back_out(self, arbiter: pymunk.Arbiter, entity: Entity, slop: float) -> None:

@@ -161,11 +161,14 @@ class Leading:
             and not (entity.track.rest and _is_idle(avatar.body, idle))
         ]
 
-    def sense(self) -> None:
-        """After a step: find what each avatar touches here, and what this tab's player handles."""
+    def sense(self, bumped: list[Entity]) -> None:
+        """After a step: find what the avatars here touch, and what this tab's player handles.
+
+        Of the copies, only those that are led or have `bumped` one of this tab's bodies are asked.
+        """
         registry, tick = self.world.registry, self.world.clock.tick
-        self._contacts = {}
-        for avatar in registry.avatars.values():
+        self._contacts = {avatar: {} for avatar in registry.avatars.values()}
+        for avatar in [a for a in self._contacts if a.mine or a in self.led or a in bumped]:
             found = ((registry.of(body), normal) for body, normal in contacts_of(avatar.body))
             self._contacts[avatar] = {e: normal for e, normal in found if e and not e.is_platform}
         if me := registry.avatars.get(self.world.me):
@@ -193,6 +196,12 @@ class Leading:
     def decide(self) -> None:
         """After this step's claims: choose which avatars to lead, and which copies to follow."""
         tick = self.world.clock.tick
+        if not (self.led or self.touched or self._followed or any(self._contacts.values())):
+            entities = self.world.registry.by_number
+            records = [avatar.track.newest for avatar in self._contacts]
+            bodies = [entities.get(c.body) for record in records if record for c in record.contacts]
+            if not any(body and body.mine for body in bodies):
+                return
         graph = {avatar: self._believed(avatar) for avatar in self._contacts}
         for avatar, normals in graph.items():
             for other, normal in list(normals.items()):

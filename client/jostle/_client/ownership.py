@@ -147,6 +147,7 @@ class Ownership:
 
     def _adopt(self, entity: Entity, *, as_drawn: bool) -> None:
         world, track = self.world, entity.track
+        world.copies.flocks.release(entity)
         if track.newest and not world.space.stepping:
             entity.take_traits(track.newest.traits)
         present = entity.terms.predicted and not track.samples and not track.rest

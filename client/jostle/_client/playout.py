@@ -19,12 +19,13 @@ class Playout:
     owner's steps exactly, and errors in either clock do not show.
     """
 
-    __slots__ = ("_arrivals", "_last_arrival", "_lateness", "_target", "delay", "head")
+    __slots__ = ("_arrivals", "_last_arrival", "_lateness", "_newest", "_target", "delay", "head")
 
     def __init__(self) -> None:
         self.head = -inf
         self.delay = 0.0
         self._target = 0
+        self._newest = -inf
         self._arrivals: set[int] = set()
         self._last_arrival = -inf
         self._lateness: deque[int] = deque(maxlen=_WINDOW)
@@ -38,8 +39,15 @@ class Playout:
         """How many ticks old the sender's messages are when they are first acted on."""
         return min(self._lateness, default=0)
 
-    def arrived(self, tick: int) -> None:
-        self._arrivals.add(tick)
+    @property
+    def is_starved(self) -> bool:
+        return self.head > self._newest + 2 * STEPS_PER_SNAPSHOT
+
+    def arrived(self, tick: int, *, timely: bool = True) -> None:
+        """What the relay held back says nothing about the network."""
+        self._newest = max(self._newest, tick)
+        if timely or not self.started:
+            self._arrivals.add(tick)
 
     def advance(self, tick: int, stalled: bool) -> None:
         """After this tab's own stall, what has piled up says nothing about the network."""

@@ -32,7 +32,9 @@ class Resting:
         for woken in [entity for entity in self._frozen if not self._is_resting(entity)]:
             self.forget(woken)
         entities, reading, quantum = world.registry.by_id, world.reading, world.quantum
-        if len(entities) == len(world.registry.mine) + len(world.copies.moving):
+        if len(entities) == len(world.registry.mine) + len(world.copies.moving) + len(
+            world.copies.flocks
+        ):
             return
         for index, id in enumerate(reading.ids[: reading.awake]):
             entity = entities.get(id)

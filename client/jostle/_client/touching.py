@@ -16,11 +16,11 @@ _FEW = 6
 _IMPACT_VIEWS_PER_SECOND = 0.02
 
 
-def claim_touched(world: "World") -> None:
+def claim_touched(world: "World", touches: list[tuple[Entity, Entity]]) -> None:
     """After a step: claim each copy that one of this tab's bodies has run into."""
     if world.session.hidden or not world.session.online:
         return
-    for toucher, copy in _mixed_contacts(world):
+    for toucher, copy in touches:
         takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
         if takeable and not copy.mine and not toucher.attachment:
             impact = (
@@ -42,13 +42,17 @@ def _impulse(toucher: Entity, copy: Entity) -> float:
     return max(found)
 
 
-def _mixed_contacts(world: "World") -> list[tuple[Entity, Entity]]:
+def mixed_contacts(world: "World") -> list[tuple[Entity, Entity]]:
+    """Each of this tab's awake bodies that presses on a copy, with that copy."""
     registry, reading = world.registry, world.reading
     mine, entities = registry.mine, registry.by_id
     if not mine or len(mine) == len(entities):
         return []
-    awake = entities.keys() & reading.ids[: reading.awake]
-    own, copies = awake & mine.keys(), awake - mine.keys()
+    if len(mine) <= _FEW:
+        own = copies = {id for id, entity in mine.items() if not entity.body.is_sleeping}
+    else:
+        awake = entities.keys() & reading.ids[: reading.awake]
+        own, copies = awake & mine.keys(), awake - mine.keys()
     if min(len(own), len(copies)) <= _FEW:
         few = sorted((entities[id] for id in min(own, copies, key=len)), key=_number)
         pairs = [(entity.id, other.id) for entity in few for other, _ in contacts_of(entity.body)]

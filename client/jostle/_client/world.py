@@ -16,6 +16,7 @@ from .attaching import Attaching
 from .copies import Copies
 from .cues import Cues
 from .deeds import Deeds
+from .describing import Describing
 from .dragging import Dragging
 from .drives import StopsDrive
 from .entity import Entity
@@ -30,7 +31,7 @@ from .resting import Resting
 from .riders import Riders
 from .sending import Sending
 from .suspension import Suspension
-from .touching import claim_touched
+from .touching import claim_touched, mixed_contacts
 from .view import View
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class World:
         self.view = View(self, first_revision)
         self.copies = Copies(self)
         self.resting = Resting(self)
+        self.describing = Describing(self)
         self.sending = Sending(self)
         self.ownership = Ownership(self)
         self.leading = Leading(self)
@@ -96,6 +98,7 @@ class World:
             game.spectators,
             tuple(self.hooks.periods.items()),
             _describe_set(game.visibility),
+            game.bandwidth,
         )
 
     @cached_property
@@ -190,8 +193,9 @@ class World:
         for entity in self.props:
             entity.placed = motion.read(entity.body)
 
-        self.leading.sense()
-        claim_touched(self)
+        touches = mixed_contacts(self)
+        self.leading.sense([copy for _, copy in touches if copy.player])
+        claim_touched(self, touches)
         self.predicting.claim_approaching()
         self.leading.decide()
         self.riders.update()

@@ -16,6 +16,13 @@ _EASE_SHARE_OF_SPEED = 0.7
 _TIME_FRAME_SECONDS = 1.5
 
 
+# Assigning to a body goes through a __setattr__ in Python, which doubles the cost.
+_set_angle, _set_position, _set_velocity, _set_spin = (
+    getattr(pymunk.Body, name).fset
+    for name in ("angle", "position", "velocity", "angular_velocity")
+)
+
+
 def read(body: pymunk.Body) -> Motion:
     """As pymunk has it, where the velocity is that of the centre of gravity."""
     (x, y), (vx, vy) = body.position, body.velocity
@@ -23,8 +30,10 @@ def read(body: pymunk.Body) -> Motion:
 
 
 def write(body: pymunk.Body, motion: Motion) -> None:
-    body.angle, body.position = motion[0], motion[1:3]
-    body.velocity, body.angular_velocity = motion[3:5], motion[5]
+    _set_angle(body, motion[0])
+    _set_position(body, motion[1:3])
+    _set_velocity(body, motion[3:5])
+    _set_spin(body, motion[5])
 
 
 def at_point(motion: Motion, x: float, y: float) -> Motion:

@@ -2,12 +2,15 @@
 
 import sys
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Any
 
 import pymunk
 from pymunk import batch
+from pymunk._chipmunk_cffi import ffi, lib
 
 Part = pymunk.Body | pymunk.Shape | pymunk.Constraint
 Begin = Callable[[pymunk.Arbiter, pymunk.Space, Any], None]
@@ -54,7 +57,6 @@ class Space(pymunk.Space):
         # pymunk lists awake bodies, then static ones starting with this, then sleeping ones.
         self._first_static = self.static_body.id
         self._bodies_read, self._pairs_read = batch.Buffer(), batch.Buffer()
-        self._bodies_written = batch.Buffer()
         self._recordings: list[list[Part]] = []
         self._begins: dict[tuple[int | None, int | None], Begin | None] = {}
         self._watchers: dict[tuple[int | None, int | None], list[Begin]] = {}
@@ -146,11 +148,6 @@ class Space(pymunk.Space):
         motions.frombytes(buffer.float_buf())
         return Reading(ids, motions, ids.index(self._first_static))
 
-    def write(self, motions: "array[float]") -> None:
-        """Set every body, in the order of a fresh `read`. With any asleep, pymunk mixes them up."""
-        self._bodies_written.set_float_buf(motions)
-        batch.set_space_bodies(self, _MOTION, self._bodies_written)
-
     def touching_pairs(self) -> list[tuple[int, int]]:
         """The ids of awake bodies that press on each other."""
         buffer = self._pairs_read
@@ -160,6 +157,31 @@ class Space(pymunk.Space):
             return []
         flat = iter(memoryview(raw).cast("P").tolist())
         return [(a, b) for a, b, points in zip(flat, flat, flat, strict=True) if points]
+
+
+class Writer:
+    """Sets the motion of chosen bodies at the speed of C.
+
+    `batch.set_space_bodies` writes every body in the space, wakes those asleep, and then gives
+    values to the wrong ones. So its own per-body function is called here, on just these.
+    """
+
+    def __init__(self, bodies: list[pymunk.Body]) -> None:
+        self._bodies = bodies
+        self._spare = pymunk.Body(1, 1)
+        self._pointers = [body._body for body in bodies]
+        self._source = ffi.new("pmFloatArray *")
+        self._job = ffi.new("pmBatchedData *")
+        self._job.fields, self._job.floatArray = _MOTION.value, self._source
+
+    def skip(self, place: int) -> None:
+        self._pointers[place] = self._spare._body
+
+    def write(self, motions: "array[float]") -> None:
+        assert len(motions) == 6 * len(self._pointers)
+        with ffi.from_buffer("cpFloat[]", motions) as values:
+            self._source.arr, self._source.num = values, 0
+            deque(map(lib.pmSpaceBodySetIteratorFuncBatched, self._pointers, repeat(self._job)), 0)
 
 
 def jointed_to(body: pymunk.Body) -> list[pymunk.Body]:

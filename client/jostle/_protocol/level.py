@@ -71,3 +71,4 @@ class Level:
     spectators: int
     periodic: tuple[tuple[str, float], ...] = ()
     rules: Rules | None = None
+    bandwidth: int = 4_000_000

@@ -15,13 +15,17 @@ Reason = Literal[ClaimKind, "request", "inherited", "lent", "returned", "attache
 
 @message(0)
 class Snapshot:
-    """Motion at one step. `deltas` holds 12 bytes for each body that `bodies` lists as gaps."""
+    """Motion at one step. `deltas` holds 12 bytes for each body that `bodies` lists as gaps.
+
+    `late` marks what the relay held back to stay within a connection's budget.
+    """
 
     sender: int
     tick: int
     bodies: tuple[int, ...] = ()
     deltas: bytes = b""
     records: tuple[Record, ...] = ()
+    late: bool = False
 
 
 @message(1)

@@ -17,8 +17,8 @@ def check(level: Level, limits: Limits) -> None:
     if len(level.bodies) > limits.bodies_per_room:
         message = f"The game shares more than this relay's {limits.bodies_per_room} bodies."
         raise RefusalError("too_many_bodies", message, fatal=True)
-    if not 0 < level.quantum < MAX_MAGNITUDE or level.seats < 1:
-        raise MalformedError("the level's size or seats are out of range")
+    if not 0 < level.quantum < MAX_MAGNITUDE or level.seats < 1 or level.bandwidth < 1:
+        raise MalformedError("the level's size, seats or bandwidth are out of range")
     if len(level.periodic) > _MAX_PERIODIC or any(period < STEP for _, period in level.periodic):
         raise MalformedError("periodic rules are too many or too frequent")
     for listing in level.bodies:

@@ -7,7 +7,19 @@ from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.schema import MalformedError
 
-from . import bodies, dice, members, platforms, referee, rounds, secrecy, sight, snapshots, tokens
+from . import (
+    bodies,
+    dice,
+    members,
+    platforms,
+    rationing,
+    referee,
+    rounds,
+    secrecy,
+    sight,
+    snapshots,
+    tokens,
+)
 from .deed import Deed
 from .link import RefusalError
 from .state import Member, Room
@@ -87,6 +99,8 @@ def housekeep(room: Room) -> None:
         room.reconsider = False
         sight.refresh_all(room)
     tokens.settle(room)
+    if room.rations:
+        rationing.serve(room)
     if room.requests:
         tokens.expire_requests(room)
     referee.dispatch(room)

@@ -6,11 +6,12 @@ from math import inf
 
 from jostle._protocol import messages as m
 from jostle._protocol import records
+from jostle._protocol.budget import DELTA_BYTES, RECORD_BYTES
 from jostle._protocol.records import BLOCK, DELTA, Record
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
-from . import sight, supports
+from . import rationing, sight, supports
 from .link import RefusalError
 from .state import Body, Member, Room
 
@@ -18,6 +19,10 @@ from .state import Body, Member, Room
 FLUSH_SECONDS = 0.008
 _STREAMING_SECONDS = 0.075
 _MAX_TICKS_AHEAD = 10 * records.STEPS_PER_SECOND
+
+_Kept = list[tuple[Body, Record]]
+_Moved = list[tuple[Body, int]]
+"""Bodies, each with its place among a snapshot's deltas."""
 
 
 def receive(room: Room, member: Member, snapshot: m.Snapshot) -> None:
@@ -37,7 +42,7 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     listed = [*numbers, *[record.body for record in snapshot.records]]
     _refuse_strangers(room, member, listed)
 
-    kept: list[tuple[Body, Record]] = []
+    kept: _Kept = []
     for record in snapshot.records:
         body = bodies.get(record.body)
         if body and body.owner == sender and (body.begun or record.epoch == body.epoch):
@@ -45,7 +50,7 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
             supports.note(room, body, record)
             kept.append((body, replace(record, supports=()) if record.supports else record))
             body.keep(kept[-1][1], tick)
-    moved: list[tuple[Body, int]] = []
+    moved: _Moved = []
     for index, number in enumerate(numbers):
         body = bodies.get(number)
         if body and body.owner == sender and body.begun:
@@ -53,11 +58,13 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
             moved.append((body, index))
     if not (kept or moved):
         return
+    short = rationing.is_short(room, len(moved) * DELTA_BYTES + len(kept) * RECORD_BYTES)
     if room.restricted:
         sight.moved(room, [body for body, _ in (*kept, *moved)])
-        _forward_seen(room, member, m.Snapshot(sender, tick, deltas=deltas), kept, moved)
+    if room.restricted or short:
+        _forward_singly(room, member, m.Snapshot(sender, tick, deltas=deltas), kept, moved, short)
     else:
-        if snapshot.records or len(moved) < len(numbers) or tick != snapshot.tick:
+        if snapshot.records or len(moved) < len(numbers) or tick != snapshot.tick or snapshot.late:
             whole = m.Snapshot(sender, tick, deltas=deltas)
             snapshot = _part(whole, [record for _, record in kept], moved)
         encoded = encode(snapshot)
@@ -75,31 +82,38 @@ def _refuse_strangers(room: Room, member: Member, numbers: list[int]) -> None:
             raise RefusalError("not_owner", "Only a body's owner may move it.")
 
 
-def _part(whole: m.Snapshot, kept: list[Record], moved: list[tuple[Body, int]]) -> m.Snapshot:
+def _part(whole: m.Snapshot, kept: list[Record], moved: _Moved) -> m.Snapshot:
     size = DELTA.size
     numbers = records.pack_numbers([body.number for body, _ in moved])
     deltas = b"".join([whole.deltas[index * size : (index + 1) * size] for _, index in moved])
     return m.Snapshot(whole.sender, whole.tick, numbers, deltas, tuple(kept))
 
 
-def _forward_seen(
-    room: Room,
-    sender: Member,
-    whole: m.Snapshot,
-    kept: list[tuple[Body, Record]],
-    moved: list[tuple[Body, int]],
+def _forward_singly(
+    room: Room, sender: Member, whole: m.Snapshot, kept: _Kept, moved: _Moved, short: bool
 ) -> None:
-    shares: defaultdict[Member, tuple[list[Record], list[tuple[Body, int]]]]
-    shares = defaultdict(lambda: ([], []))
-    for body, record in kept:
-        for member in body.viewers.values():
-            shares[member][0].append(room.censor(record, member))
-    for entry in moved:
-        for member in entry[0].viewers.values():
-            shares[member][1].append(entry)
-    for member, share in shares.items():
-        if member.link and member is not sender:
-            member.link.push(encode(_part(whole, *share)))
+    """Give each member what they can see and afford."""
+    shares: dict[Member, tuple[_Kept, _Moved]]
+    if room.restricted:
+        shares = defaultdict(lambda: ([], []))
+        for with_record in kept:
+            for member in with_record[0].viewers.values():
+                shares[member][0].append(with_record)
+        for with_delta in moved:
+            for member in with_delta[0].viewers.values():
+                shares[member][1].append(with_delta)
+    else:
+        shares = dict.fromkeys(room.members.values(), (kept, moved))
+    for member, (its_kept, its_moved) in shares.items():
+        if not member.link or member is sender:
+            continue
+        size = len(its_moved) * DELTA_BYTES + len(its_kept) * RECORD_BYTES
+        if short and not rationing.admit(room, member, size):
+            its_kept = [e for e in its_kept if not rationing.defer(room, member, e[0], True)]
+            its_moved = [e for e in its_moved if not rationing.defer(room, member, e[0], False)]
+        if its_kept or its_moved:
+            seen = [room.censor(record, member) for _, record in its_kept]
+            member.link.push(encode(_part(whole, seen, its_moved)))
 
 
 def _schedule(room: Room, sender: Member) -> None:

@@ -13,6 +13,7 @@ import msgpack
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Attach, Call
+from jostle._protocol.budget import Budget
 from jostle._protocol.level import Level, Rules, Terms
 from jostle._protocol.records import BLOCK, DELTA, STEPS_PER_SECOND, Record
 from jostle._protocol.wire import encode
@@ -156,6 +157,16 @@ class Request:
     expires: float
 
 
+@dataclass(slots=True)
+class Ration:
+    """A member's own budget, while the room's snapshots are too many for it."""
+
+    budget: Budget[Body]
+    news: dict[Body, bool] = field(default_factory=dict)
+    """Bodies that have moved since they were last sent, and whether their record is new too."""
+    velocities: dict[Body, tuple[float, float]] = field(default_factory=dict)
+
+
 class Room:
     """`now` is room time. The hub sets it before each call into the room's rules."""
 
@@ -214,6 +225,8 @@ class Room:
         """Bodies whose viewers have changed since their owner was last checked."""
         self.reconsider = False
 
+        self.budget: Budget[Body] = Budget(level.bandwidth, self.now)
+        self.rations: dict[Member, Ration] = {}
         self.flush_at = inf
         self.streaming: dict[int, float] = {}
         self.gathered: set[int] = set()
