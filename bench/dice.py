@@ -6,13 +6,10 @@ between steps included. The first roll also pays for importing the physics.
 
 import json
 import statistics
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from jostle.testing.browser import Tabs, _launch
-from jostle.testing.relay import Relay
+from bench.figures import Figure
+from bench.step import open_game
 
 GAME = """
 from time import perf_counter
@@ -66,22 +63,26 @@ def draw(room, screen):
 """
 
 
-def measure(rounds: int = 20) -> dict[str, Any]:
+def figures(quick: bool) -> list[Figure]:
+    result, found = measure(1 if quick else 8), []
+    for count, most in [("two", 0.1), ("ten", None)]:
+        each = result[f"{count}_dice"]
+        what = f"Wait for a throw of {count} dice, against its length"
+        words = f"{each['wait_ms']:.0f} ms against {each['throw_seconds']:.2f} s"
+        details = each | {"first_roll_ratio": result["first_roll_ratio"]}
+        found.append(Figure(what, each["ready_ratio"], "x", words, most, details))
+    return found
+
+
+def measure(rounds: int) -> dict[str, Any]:
     """For `rounds` throws of two dice and half as many of ten. Ratios are wait over duration."""
     counts = [2] * rounds + [10] * max(1, rounds // 2)
-    with tempfile.TemporaryDirectory() as folder, _launch() as browser:
-        game = Path(folder, "game.py")
-        game.write_text(GAME.replace("COUNTS", repr(counts)), encoding="utf-8")
-        relay = Relay(game, Path(folder, "relay.log"))
-        try:
-            relay.start()
-            tab = Tabs(browser, relay.url).open()
-            tab.press("Space")
-            worker = tab.page.workers[-1]
-            tab.wait_for(lambda _: worker.evaluate("!!self.benchmarked"), 30 + 6 * len(counts))
-            rows = json.loads(worker.evaluate("self.benchmarked"))
-        finally:
-            relay.stop()
+    with open_game(GAME.replace("COUNTS", repr(counts))) as tabs:
+        tab = tabs.open()
+        tab.press("Space")
+        worker = tab.page.workers[-1]
+        tab.wait_for(lambda _: worker.evaluate("!!self.benchmarked"), 60 + 6 * len(counts))
+        rows = json.loads(worker.evaluate("self.benchmarked"))
     return {
         "first_roll_ratio": rows[0]["wait"] / rows[0]["lasts"],
         "two_dice": _figures([row for row in rows if row["dice"] == 2]),
@@ -101,7 +102,3 @@ def _figures(rows: list[dict[str, Any]]) -> dict[str, float]:
         "slice_ms": 1000 * median(time for row in rows for time in row["slices"]),
         "draw_ms": 1000 * median(time for row in rows for time in row["draws"]),
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(int(sys.argv[1]) if sys.argv[1:] else 20), indent=2))

@@ -31,7 +31,7 @@ def drift(space: pymunk.Space, count: int) -> list[pymunk.Body]:
     """Weightless boxes that fly apart from each other, so that the physics is at its cheapest."""
     random, bodies = Random(1), []
     for place in sorted(_lattice(2 * view(count), 3 * SIDE), key=abs)[:count]:
-        bodies.append(body := _box(space, place + (SIDE, SIDE)))
+        bodies.append(body := _box(space, place + Vec2d(SIDE, SIDE)))
         body.velocity, body.angular_velocity = body.position / 20, random.uniform(1, 3)
     return bodies
 

@@ -6,7 +6,6 @@ first visit has a new profile. A return visit restarts the browser on that profi
 
 import json
 import statistics
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from typing import Any
 
 from playwright.sync_api import Playwright, sync_playwright
 
+from bench.figures import Figure
 from jostle.testing.browser import _find_chromium
 from jostle.testing.relay import Relay
 from jostle_relay._runtime import cache, packing, pins, sources
@@ -43,7 +43,24 @@ TRANSFERS = """() => ["navigation", "resource"]
   .map((entry) => [entry.name, entry.transferSize])"""
 
 
-def measure(rounds: int = 5) -> dict[str, Any]:
+def figures(quick: bool) -> list[Figure]:
+    result = measure(1, 0) if quick else measure()
+    seconds, found = result["seconds"], []
+    for visit, most in [("return", 0.6), ("first", 0.8)]:
+        what = f"Link to first playable frame, {visit} visit"
+        words = (
+            f"{seconds[f'jostle_{visit}']:.2f} s against {seconds[f'stock_{visit}']:.2f} s stock"
+        )
+        found.append(Figure(what, result[f"{visit}_visit_ratio"], "x", words, most, result))
+    gzip = f"brotli; {result['first_download_gzip_bytes'] / 1e6:.2f} MB with gzip"
+    return [
+        *found,
+        Figure("First download", result["first_download_bytes"] / 1e6, " MB", gzip, 7.5),
+        Figure("Runtime downloaded on a return visit", result["return_runtime_bytes"], " B", "", 0),
+    ]
+
+
+def measure(rounds: int = 3, pause: float = 1) -> dict[str, Any]:
     """Median seconds and their ratios, and the bytes that each kind of visit downloads."""
     times: dict[str, list[float]] = {}
     transfers: dict[str, dict[str, int]] = {}
@@ -58,7 +75,8 @@ def measure(rounds: int = 5) -> dict[str, Any]:
             for name, url in sites[:: -1 if number % 2 else 1]:
                 for visit in ("first", "return"):
                     profile = Path(folder, f"{name}-{number}")
-                    seconds, sizes = _visit(playwright, profile, f"{url}?room={visit}{number}")
+                    link = f"{url}?room={visit}{number}"
+                    seconds, sizes = _visit(playwright, profile, link, pause)
                     times.setdefault(f"{name}_{visit}", []).append(seconds)
                     transfers[f"{name}_{visit}"] = sizes
 
@@ -83,17 +101,19 @@ def measure(rounds: int = 5) -> dict[str, Any]:
     }
 
 
-def _visit(playwright: Playwright, profile: Path, url: str) -> tuple[float, dict[str, int]]:
+def _visit(
+    playwright: Playwright, profile: Path, url: str, pause: float
+) -> tuple[float, dict[str, int]]:
     browser = playwright.chromium.launch_persistent_context(
         profile, executable_path=_find_chromium()
     )
     try:
         page = browser.pages[0]
-        page.wait_for_timeout(1000)  # the browser's own start-up is no part of a visit
+        page.wait_for_timeout(1000 * pause)  # the browser's own start-up is no part of a visit
         page.goto(url)
         page.wait_for_function("() => window.jostle")
         seconds = page.evaluate("jostle.ready.then(() => performance.now() / 1000)")
-        page.wait_for_timeout(2000)  # a short stay, in which caches are written
+        page.wait_for_timeout(2000 * pause)  # a short stay, in which caches are written
         entries = page.evaluate(TRANSFERS)
         for worker in page.workers:
             entries += worker.evaluate(TRANSFERS)
@@ -148,7 +168,3 @@ def _stock_site(scratch: Path) -> Iterator[str]:
             yield f"http://127.0.0.1:{server.server_port}/"
         finally:
             server.shutdown()
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(int(sys.argv[1]) if sys.argv[1:] else 5), indent=2))

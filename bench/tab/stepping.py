@@ -7,8 +7,8 @@ from time import perf_counter
 
 import js
 import pymunk
-
 from bench import scenes
+
 from jostle._browser import Driver
 from jostle._protocol.records import STEP
 from jostle_relay._core.hub import Hub

@@ -1,0 +1,149 @@
+"""Stand-ins for tabs on real websockets, cheap enough for hundreds to share one core."""
+
+import http.client
+import json
+import re
+import socket
+import struct
+import time
+from contextlib import closing
+from random import Random
+
+import msgpack
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
+from websockets.uri import parse_uri
+
+from jostle._protocol import actions as a
+from jostle._protocol import messages as m
+from jostle._protocol.level import Level, Terms
+from jostle._protocol.records import BLOCK, DELTA, MOTION, Controls, Record, pack_numbers
+from jostle._protocol.wire import bundle, encode, read_downward
+
+BODIES = 10
+# The first body's velocity marks a snapshot in either relay's frames. The next four bytes, where
+# the second body is, say when it was sent.
+MARK = DELTA.pack(0, 0, 0, 1.234, -5.678, 9.012)[6:]
+STAMPS = re.compile(re.escape(MARK) + b"(....)", re.DOTALL)
+_REST = b"".join(DELTA.pack(*Random(n).choices(range(-99, 99), k=6)) for n in range(BODIES))[16:]
+_WAIT_SECONDS = 60
+
+
+def stamp() -> int:
+    """Microseconds, wrapping round."""
+    return time.monotonic_ns() // 1000 & 0xFFFFFFFF
+
+
+def deltas() -> bytes:
+    return bytes(6) + MARK + stamp().to_bytes(4) + _REST
+
+
+class Line:
+    """A websocket. Frames are split by hand: a full parser costs more than either relay."""
+
+    def __init__(self, port: int, path: str) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port), _WAIT_SECONDS)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        protocol = ClientProtocol(parse_uri(f"ws://127.0.0.1:{port}{path}"))
+        self.socket.sendall(protocol.connect().serialize())
+        data = b""
+        while b"\r\n\r\n" not in data:
+            data += self._more()
+        head, _, self._unread = data.partition(b"\r\n\r\n")
+        if not head.startswith(b"HTTP/1.1 101"):
+            raise ConnectionError(head.decode(errors="replace"))
+
+    def _more(self) -> bytes:
+        if data := self.socket.recv(1 << 16):
+            return data
+        raise ConnectionError("The relay closed a connection.")
+
+    def send(self, payload: bytes, opcode: Opcode = Opcode.BINARY) -> None:
+        self.socket.sendall(Frame(opcode, payload).serialize(mask=True))
+
+    def read(self) -> list[bytes]:
+        """Waits for more bytes, and returns the binary frames that they complete."""
+        self._unread += self._more()
+        return self._frames()
+
+    def first(self) -> bytes:
+        frames = self._frames()
+        while not frames:
+            frames = self.read()
+        return frames[0]
+
+    def _frames(self) -> list[bytes]:
+        data, at, frames = self._unread, 0, []
+        while at + 2 <= len(data):
+            start, size = at + 2, data[at + 1]
+            if size >= 126:
+                start += 2 if size == 126 else 8
+                size = int.from_bytes(data[at + 2 : start])
+            if start + size > len(data):
+                break
+            if data[at] == 0x82:
+                frames.append(data[start : start + size])
+            elif data[at] == 0x89:
+                self.send(data[start : start + size], Opcode.PONG)
+            at = start + size
+        self._unread = data[at:]
+        return frames
+
+
+class Script:
+    """What a Jostle player says, whatever carries it."""
+
+    def __init__(self, welcome: bytes, avatar: bool = False) -> None:
+        self.id = read_downward(welcome)[0].identity.player
+        self._bodies = [self.id * BLOCK + count for count in range(1, BODIES + 2)]
+        self._gaps = pack_numbers(self._bodies[:BODIES])
+        walker = Record(self._bodies[-1], 1, bytes(MOTION.size), 0, Controls((1.0, 0.0), ("KeyD",)))
+        self.records = (walker,) if avatar else ()
+
+    @staticmethod
+    def hello(seats: int = 64) -> bytes:
+        return bundle([encode(m.Hello(m.VERSION, "bench", Level(0.001, 0, (), False, seats, 0)))])
+
+    def spawns(self) -> bytes:
+        records = [Record(body, 1, bytes(MOTION.size)) for body in self._bodies]
+        actions = [a.Spawn("box", b"", Terms(), False, record) for record in records]
+        return bundle([encode(m.Do(n, 0, 0, action)) for n, action in enumerate(actions, 1)])
+
+    def frame(self, tick: int, snapshot: bool, heartbeat: bool) -> bytes:
+        said = [m.Snapshot(self.id, tick, self._gaps, deltas(), self.records)] if snapshot else []
+        said += [m.Ping(time.monotonic(), 50)] if heartbeat else []
+        return bundle([encode(message) for message in said])
+
+
+class JostlePlayer:
+    def __init__(self, port: int, room: str, avatar: bool = False) -> None:
+        self.line = Line(port, f"/ws/{room}")
+        self.line.send(Script.hello())
+        self.script = Script(self.line.first(), avatar)
+        self.line.send(self.script.spawns())
+
+    def speak(self, tick: int, snapshot: bool, heartbeat: bool) -> None:
+        if snapshot or heartbeat:
+            self.line.send(self.script.frame(tick, snapshot, heartbeat))
+
+
+class ColyseusPlayer:
+    """Sends the same snapshot as one opaque blob, Colyseus's cheapest kind, and no heartbeat."""
+
+    _JOIN_ROOM, _ROOM_DATA = b"\x0a", b"\x0d\x00"
+
+    def __init__(self, port: int, room: str | None, avatar: bool = False) -> None:
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=_WAIT_SECONDS)) as web:
+            path = f"/matchmake/joinById/{room}" if room else "/matchmake/create/relay"
+            web.request("POST", path, "{}", {"Content-Type": "application/json"})
+            seat = json.load(web.getresponse())
+        self.room = seat["roomId"]
+        self.line = Line(port, f"/{seat['processId']}/{self.room}?sessionId={seat['sessionId']}")
+        self.line.first()
+        self.line.send(self._JOIN_ROOM)
+        self._avatar = bytes(MOTION.size + 24) if avatar else b""
+
+    def speak(self, tick: int, snapshot: bool, heartbeat: bool) -> None:
+        if snapshot:
+            blob = struct.pack("<I", tick) + deltas() + self._avatar
+            self.line.send(self._ROOM_DATA + msgpack.packb(blob))
