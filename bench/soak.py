@@ -228,7 +228,7 @@ async def beside(relay, trouble, seconds):
     before = await metrics(relay)
     async with contextlib.AsyncExitStack() as stack:
         if "flood" in trouble:
-            bulk = encode(m.Do(0, 0, 0, a.Emit("bulk", bytes(1_000_000))))
+            bulk = encode(m.Do(0, 0, 0, a.Commit(0, 0, None, (a.Despawn(0),) * 300_000)))
             frame = bundle([bulk if "bytes" in trouble else PING])
             arguments = (relay.port, frame, seconds + DRAIN_SECONDS)
             process = multiprocessing.get_context("spawn").Process(target=flood, args=arguments)
@@ -255,13 +255,15 @@ async def beside(relay, trouble, seconds):
 
 def measure(rooms=125, rate=5, seconds=120, beside_seconds=15):
     async def run(relay):
-        results = {}
-        for trouble in ("nothing", "a flood of messages", "a flood of bytes", "a stalled reader"):
-            results[f"One room beside {trouble}"] = await beside(
-                relay, trouble.replace(" ", "-"), beside_seconds
-            )
         title = f"{rooms} rooms of {SEATS} at {rate} Hz for {seconds} s"
-        return results | {title: await soak(relay, rooms, rate, seconds)}
+        results = {title: await soak(relay, rooms, rate, seconds)}
+        async with asyncio.timeout(DRAIN_SECONDS):
+            while (await metrics(relay))["jostle_players"] > SEATS * 20:
+                await asyncio.sleep(0.5)
+        for trouble in ("nothing", "a stalled reader", "a flood of messages", "a flood of bytes"):
+            figures = await beside(relay, trouble.replace(" ", "-"), beside_seconds)
+            results[f"One room beside {trouble}"] = figures
+        return results
 
     allow_many_sockets()
     with tempfile.TemporaryDirectory() as folder:

@@ -32,7 +32,6 @@ def test_any_frame_is_read_or_refused_with_a_code(data):
     fuzzing.decode(data)
     desk = Desk()
     stranger, ann = desk.dial(), desk.join()
-    desk.hub.chore(stranger.link, data)
     for caller in (stranger, ann):
         caller.send_bytes(data)
     assert not stranger.playing

@@ -107,6 +107,14 @@ def test_a_flood_is_cut_off_and_its_sender_may_come_back(data):
     assert desk.join(resume=ann.resume).id == ann.id
 
 
+def test_a_commit_cannot_carry_more_work_than_its_sender_may_send():
+    desk = Desk()
+    ann = desk.join()
+    (run,) = ann.do(a.Call("spin", b""))
+    ann.do(a.Commit(desk.room().referee.epoch, run.call, None, (a.Reset(False),) * 1000))
+    assert (ann.refusals, desk.room().round) == (["too_fast"], 0)
+
+
 def test_five_seconds_held_up_by_the_network_may_arrive_at_once():
     desk = Desk(messages_per_second=100)
     ann = desk.join()
@@ -184,7 +192,7 @@ def test_passwords_are_stretched_ahead_of_time_and_guessing_is_slow(monkeypatch)
 
     def join(password):
         caller, data = desk.dial(address=HOME), frame(hello(password=password))
-        if chore := desk.hub.chore(caller.link, data):
+        if chore := desk.hub.chore(caller.link, [hello(password=password)]):
             caller.link.stretched = chore()
         with monkeypatch.context() as patch:
             patch.delattr(passwords, "stretch")

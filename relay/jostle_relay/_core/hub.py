@@ -6,6 +6,7 @@ from math import inf
 from random import Random
 
 from jostle._protocol import messages as m
+from jostle._protocol.actions import ChangeDefault, Commit, Reset
 from jostle._protocol.codes import normalise_room
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import VersionError, bundle, encode, read_upward
@@ -31,6 +32,9 @@ HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
 _MAX_GAME_CHARACTERS = 64
 _MOST_LISTED = 100
+# A commit cannot be taken in turns, so its effects count as messages: as many, if they visit
+# every body.
+_COSTS: dict[type, int] = {Reset: 500, ChangeDefault: 100}
 
 Key = tuple[str, str]
 """A game's name and a room's."""
@@ -76,46 +80,54 @@ class Hub:
             link.close(error.refused)
         return link
 
-    def chore(self, link: Link, frame: bytes) -> Callable[[], bytes] | None:
-        """Slow work that `receive` would do for a link's first frame.
+    def chore(self, link: Link, messages: list[m.Upward]) -> Callable[[], bytes] | None:
+        """Slow work that `act` would do for a link's first messages.
 
         A driver may run it in a thread beforehand, and put the result in `link.stretched`.
         """
-        if link.closed or len(frame) > self.limits.message_bytes:
+        if not (messages and isinstance(hello := messages[0], m.Hello)):
             return None
-        if chore := passwords.chore(self.rooms.get(link.key), frame, self.random):
+        if chore := passwords.chore(self.rooms.get(link.key), hello, self.random):
             self.doorway.guessed(link.address)
         return chore
 
     def receive(self, link: Link, frame: bytes, now: float) -> None:
-        if link.closed:
-            return
-        if now > self.leased_until:
-            self.close(link, None, now)
-            return
+        """A driver may take these steps itself, to decode in a thread or to act bit by bit."""
+        if self.allow(link, frame, now):
+            self.act(link, decode(frame), now)
+
+    def allow(self, link: Link, frame: bytes, now: float) -> bool:
+        """Count a frame against the limits, before any work is spent on it."""
         size = len(frame)
+        link.bytes_left -= size
+        link.messages_left -= _count_messages(frame)
+        if link.room:
+            link.room.unweighed -= size
         try:
             if size > self.limits.message_bytes:
                 message = f"A message was over the limit of {self.limits.message_bytes} bytes."
                 raise RefusalError("too_large", message, fatal=True)
-            link.bytes_left -= size
-            link.messages_left -= _count_messages(frame)
             if link.bytes_left < 0 or link.messages_left < 0:
                 link.refill(self.limits, now)
-            for message_in in read_upward(frame):
-                self._handle(link, message_in, now)
-            if room := link.room:
-                room.unweighed -= size
-                if room.unweighed < 0:
-                    self._weigh(link.key, room, now)
-        except VersionError:
-            text = "This page and the relay are different versions of Jostle. Reload the page."
-            self.close(link, m.Refused("version", text, True), now)
-        except MalformedError as error:
-            text = f"The relay could not read a message: {error}."
-            self.close(link, m.Refused("malformed", text, True), now)
         except RefusalError as error:
             self.close(link, error.refused, now)
+        return not link.closed
+
+    def act(self, link: Link, messages: list[m.Upward] | m.Refused, now: float) -> None:
+        if isinstance(messages, m.Refused):
+            self.close(link, messages, now)
+        elif now > self.leased_until:
+            self.close(link, None, now)
+        else:
+            try:
+                for message in messages:
+                    self._handle(link, message, now)
+                if link.room and link.room.unweighed < 0:
+                    self._weigh(link.key, link.room, now)
+            except MalformedError as error:
+                self.close(link, _unreadable(error), now)
+            except RefusalError as error:
+                self.close(link, error.refused, now)
 
     def _handle(self, link: Link, message: m.Upward, now: float) -> None:
         room, member = link.room, link.member
@@ -130,6 +142,10 @@ class Hub:
                 raise MalformedError("the first message must be a hello")
             self._admit(link, message, now)
             return
+        if type(message) is m.Do and type(message.action) is Commit:
+            link.messages_left -= sum(_COSTS.get(type(each), 1) for each in message.action.effects)
+            if link.messages_left < 0:
+                link.refill(self.limits, now)
         room.now = member.heard = now - room.origin
         if not member.live:
             members.set_live(room, member, True)
@@ -301,6 +317,21 @@ class Hub:
             {"room": name, "players": found[name][0], "seats": found[name][1]}
             for name in fullest[:_MOST_LISTED]
         ]
+
+
+def decode(frame: bytes) -> list[m.Upward] | m.Refused:
+    """Safe to call from another thread."""
+    try:
+        return read_upward(frame)
+    except MalformedError as error:
+        return _unreadable(error)
+
+
+def _unreadable(error: MalformedError) -> m.Refused:
+    if isinstance(error, VersionError):
+        text = "This page and the relay are different versions of Jostle. Reload the page."
+        return m.Refused("version", text, True)
+    return m.Refused("malformed", f"The relay could not read a message: {error}.", True)
 
 
 def _count_messages(frame: bytes) -> int:

@@ -3,11 +3,8 @@
 import hashlib
 import hmac
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial
 from random import Random
-
-import msgpack
 
 from jostle._protocol.messages import Hello
 
@@ -15,7 +12,6 @@ from .link import Link, RefusalError
 from .state import Room
 
 SALT_BYTES = 16
-_PLACES = {field.name: place for place, field in enumerate(fields(Hello), 1)}
 
 
 def stretch(password: str, salt: bytes) -> bytes:
@@ -23,21 +19,15 @@ def stretch(password: str, salt: bytes) -> bytes:
     return salt + hashlib.scrypt(password.encode(), salt=salt, n=2**14, r=8, p=1, dklen=32)
 
 
-def chore(room: Room | None, frame: bytes, random: Random) -> Callable[[], bytes] | None:
-    """The stretching that a connection's first frame will call for, if any.
-
-    It only peeks, because checking a whole hello twice would double the cost of a large level.
-    """
-    try:
-        hello = msgpack.unpackb(frame, use_list=False, max_map_len=0)[0]
-        resume, password = hello[_PLACES["resume"]], hello[_PLACES["password"]]
-    except (ValueError, TypeError, LookupError, msgpack.UnpackException):
-        return None
-    if not password or type(password) is not str or type(resume) is not str:
+def chore(room: Room | None, hello: Hello, random: Random) -> Callable[[], bytes] | None:
+    """The stretching that `check` or `choose` will call for, if any."""
+    if not hello.password:
         return None
     if not (room and room.password):
-        return partial(stretch, password, random.randbytes(SALT_BYTES))
-    return None if _knows(room, resume) else partial(stretch, password, room.password[:SALT_BYTES])
+        return partial(stretch, hello.password, random.randbytes(SALT_BYTES))
+    if _knows(room, hello.resume):
+        return None
+    return partial(stretch, hello.password, room.password[:SALT_BYTES])
 
 
 def choose(link: Link, hello: Hello, random: Random) -> bytes:

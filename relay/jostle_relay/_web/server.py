@@ -5,6 +5,7 @@ import contextlib
 import os
 import socket
 import sys
+import time
 from collections.abc import Callable
 
 import uvicorn
@@ -12,20 +13,29 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+from jostle_relay._web.sockets import (
+    FAREWELL_SECONDS,
+    LONGEST_REST_SECONDS,
+    LOOP_SHARE,
+    TURN_SECONDS,
+)
+
 BACKLOG = 2048
+SLICE_BYTES = 4096
 STUCK_SECONDS = 10.0
 UNSENT_BYTES = 32 << 10
 LOCAL_PROXIES = "127.0.0.1,::1"
 
 
 class GuardedWebSocket(WebSocketsSansIOProtocol):
-    """Cuts off a peer that takes no bytes at all.
+    """Does two things that ASGI gives an app no way to do.
 
-    ASGI can only ask for a polite close, which waits for unsent data and so never ends. This
-    overrides nothing but `asyncio.Protocol`'s own callbacks.
+    It cuts off a peer that takes no bytes at all: a polite close would wait for ever on unsent
+    data. And it parses a large read in turns, since one can hold tens of thousands of frames.
     """
 
     _guard: asyncio.TimerHandle | None = None
+    _deaf = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -35,6 +45,36 @@ class GuardedWebSocket(WebSocketsSansIOProtocol):
         if hasattr(socket, "TCP_NOTSENT_LOWAT") and (raw := transport.get_extra_info("socket")):
             with contextlib.suppress(OSError):
                 raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+
+    def data_received(self, data: bytes) -> None:
+        if self._deaf:
+            return
+        if len(data) <= SLICE_BYTES:
+            super().data_received(data)
+        else:
+            self._parse_from(data, 0)
+
+    def _parse_from(self, data: bytes, start: int) -> None:
+        began, at = time.monotonic(), start
+        while at < len(data) and not self.transport.is_closing():
+            if self.close_sent:
+                # A refused peer is still sending. It gets a moment to read why, unheard.
+                self._deaf = True
+                self.loop.call_later(FAREWELL_SECONDS / 2, self.transport.close)
+                break
+            super().data_received(data[at : at + SLICE_BYTES])
+            at += SLICE_BYTES
+            if (spent := time.monotonic() - began) > TURN_SECONDS / 2 and at < len(data):
+                # With `read_paused` off, uvicorn does not resume reading behind our back.
+                self.transport.pause_reading()
+                self.read_paused = False
+                rest = min(spent / LOOP_SHARE, LONGEST_REST_SECONDS / 4)
+                self.loop.call_later(rest, self._parse_from, data, at)
+                return
+        if start and not self.transport.is_closing():
+            self.read_paused = not (self._deaf or self.queue.empty())
+            if not self.read_paused:
+                self.transport.resume_reading()
 
     def pause_writing(self) -> None:
         super().pause_writing()
@@ -124,6 +164,9 @@ def run(
     X-Forwarded-For is believed only from `proxies`, addresses or networks with commas between.
     """
     allow_many_sockets()
+    # While a thread encodes a checkpoint or decodes a large frame, the event loop waits this long
+    # for each of its turns. Python's usual 5 ms would be felt in every room.
+    sys.setswitchinterval(0.0002)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

@@ -10,12 +10,13 @@ import logging
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from jostle_relay._core.hub import Hub
+from jostle_relay._core.hub import Hub, decode
 from jostle_relay._core.link import Link, RefusalError
 from jostle_relay._logs import log, note
 from jostle_relay._storage.keeper import Keeper, UnavailableError
@@ -32,18 +33,27 @@ TRY_AGAIN_CODE = 1013
 TURN_SECONDS = 0.004
 LOOP_SHARE = 0.25
 LONGEST_REST_SECONDS = 0.4
+LARGE_BYTES = 64 * 1024
+MANY_MESSAGES = b"\x95"  # how msgpack starts an array of five; longer ones sort after it
 
 # Servers differ in what they raise for a send on a socket that has closed.
 SOCKET_GONE = (OSError, RuntimeError)
 
 
 class _Connection:
-    __slots__ = ("going_away", "limit", "wanted")
+    __slots__ = ("going_away", "limit", "since", "spent", "wanted")
 
     def __init__(self) -> None:
         self.wanted = asyncio.Event()  # the hub has something for this connection
         self.limit = asyncio.timeout(None)
         self.going_away = False
+        self.spent, self.since = 0.0, time.monotonic()
+
+    async def rest(self) -> None:
+        owed = self.spent / LOOP_SHARE - (time.monotonic() - self.since)
+        if owed > 0:
+            await asyncio.sleep(min(owed, LONGEST_REST_SECONDS))
+        self.spent, self.since = 0.0, time.monotonic()
 
     def end_within(self, seconds: float) -> None:
         when = asyncio.get_running_loop().time() + seconds
@@ -61,7 +71,7 @@ class Switchboard:
         self._options = options
         self._default_game = default_game
         self._connections: dict[Link, _Connection] = {}
-        self._chores = ThreadPoolExecutor(1, "jostle-passwords")
+        self._chores = ThreadPoolExecutor(2, "jostle-chores")
         self._timer: asyncio.Handle | None = None
         self._due = math.inf
         keeper.wake = self._arm
@@ -128,35 +138,50 @@ class Switchboard:
 
     async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
         hub, clock = self._hub, time.monotonic
-        spent, since = 0.0, clock()
         try:
             while (message := await receive())["type"] == "websocket.receive":
                 frame = message.get("bytes") or b""
                 self.frames_in += 1
                 self.bytes_in += len(frame)
-                began = clock()
-                if link.room:
+                if link.room and len(frame) < LARGE_BYTES and frame < MANY_MESSAGES:
+                    began = clock()
                     hub.receive(link, frame, began)
+                    connection.spent += clock() - began
                 else:
-                    await self._greet(link, frame)
-                spent += clock() - began
+                    await self._receive_in_turns(link, connection, frame)
                 if hub.deadline < self._due:
                     self._arm()
-                if spent > TURN_SECONDS:
-                    rest = spent / LOOP_SHARE - (clock() - since)
-                    if rest > 0:
-                        await asyncio.sleep(min(rest, LONGEST_REST_SECONDS))
-                    spent, since = 0.0, clock()
+                if connection.spent > TURN_SECONDS:
+                    await connection.rest()
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
         connection.end_within(0)
 
-    async def _greet(self, link: Link, frame: bytes) -> None:
-        if chore := self._hub.chore(link, frame):
-            link.stretched = await asyncio.get_running_loop().run_in_executor(self._chores, chore)
-        self._hub.receive(link, frame, time.monotonic())
-        if link.member:
+    async def _receive_in_turns(self, link: Link, connection: _Connection, frame: bytes) -> None:
+        """For a frame that could hold up other rooms: a hello, a large one, or a long batch."""
+        hub, clock, joining = self._hub, time.monotonic, not link.room
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._chores)
+        began = clock()
+        if not hub.allow(link, frame, began):
+            return
+        messages = decode(frame) if len(frame) < LARGE_BYTES else await in_thread(decode, frame)
+        connection.spent += clock() - began
+        if not isinstance(messages, list):
+            hub.close(link, messages, clock())
+            return
+        if joining and (chore := hub.chore(link, messages)):
+            link.stretched = await in_thread(chore)
+        for message in messages:
+            if link.closed:
+                break
+            began = clock()
+            hub.act(link, [message], began)
+            connection.spent += clock() - began
+            if connection.spent > TURN_SECONDS:
+                self._arm()
+                await connection.rest()
+        if joining and link.member:
             _note("joined", "A player joined.", link, player=link.member.id)
 
     def _arm(self, at_least: float = 0.0) -> None:
