@@ -165,8 +165,10 @@ def modules_compiled(tab):
     ],
 )
 def test_a_download_that_fails_is_reported_and_does_not_hang(tabs, name, answer, message):
-    tabs._context(False).route(f"**/{name}", lambda route: route.fulfill(**answer))
-    tabs.open(wait=False).page.get_by_text(message).first.wait_for()
+    page = tabs.open(wait=False).page
+    page.context.route(f"**/{name}", lambda route: route.fulfill(**answer))
+    page.reload()
+    page.get_by_text(message).first.wait_for()
 
 
 def test_installed_from_a_git_url_it_serves_the_playground_elsewhere(tabs, tmp_path):

@@ -152,6 +152,8 @@ SHARE = "space.add(body, shape); room.share('ball', body)"
     ("source", "message"),
     [
         ("x = 1", "has no `game`"),
+        (GAME + "\0", "Line 3 of game.py has a NUL byte"),
+        ("import js", "add --no-check"),
         (GAME + "def broken(:", "game.py, line 3: SyntaxError"),
         (SETUP.format(1, "room.share('ball', body)"), "Call space.add(body, shape)"),
         (SETUP.format(1, SHARE + "; room.share('ball', body)"), "'ball' is used twice"),
@@ -166,6 +168,30 @@ def test_a_common_mistake_stops_the_build_and_names_the_fix(folder, source, mess
     assert (result.exit_code, (folder / "dist").exists()) == (1, False)
     assert message in result.output
     assert build("--no-check").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "newline"),
+    [("mon jeu é.py", "utf-8-sig", "\r\n"), ("GAME.PY", "utf-8", "\r")],
+)
+def test_a_game_builds_alike_however_it_was_saved(folder, name, encoding, newline):
+    source = GAME + "import helper\n"
+    write(folder, {"game.py": source, "helper.py": "", "copy/helper.py": ""})
+    (folder / "copy" / name).write_text(source, encoding, newline=newline)
+
+    build()
+    assert jostle("build", f"copy/{name}", "--relay", RELAY, "--out", "other").exit_code == 0
+
+    sites = [json.loads((folder / out / "site.json").read_text()) for out in ("dist", "other")]
+    assert len({site["games"][0]["fingerprint"] for site in sites}) == 1
+
+
+def test_an_error_in_a_projects_own_environment_is_traced_to_the_authors_line(folder, monkeypatch):
+    library = "def fail():\n    error = KeyError(1)\n    error.add_note('A hint.')\n    raise error"
+    write(folder, {"game.py": "import fussy\nfussy.fail()", "env/site-packages/fussy.py": library})
+    monkeypatch.syspath_prepend(folder / "env/site-packages")
+
+    assert "Error: game.py, line 2: KeyError: 1\nA hint." in build().output
 
 
 def test_an_import_that_tabs_will_lack_is_pointed_out(folder):

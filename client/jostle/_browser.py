@@ -225,7 +225,9 @@ def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
         return {"summary": str(error), "where": "", "traceback": ""}
 
     def authors(filename: str | None) -> bool:
-        return filename is not None and Path(filename).is_relative_to(folder)
+        # On an author's machine, the folder often holds a virtual environment too.
+        path = Path(filename or "")
+        return path.is_relative_to(folder) and "site-packages" not in path.parts
 
     report = traceback.TracebackException.from_exception(error)
     places = [(frame.filename, frame.lineno) for frame in report.stack]
@@ -236,8 +238,9 @@ def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
     own = [(filename, line) for filename, line in places if authors(filename)]
     if own:
         del report.stack[:first]  # all of it, for a syntax error in the main file
+    summary = f"{type(error).__name__}: {getattr(error, 'msg', None) or error}"
     return {
-        "summary": f"{type(error).__name__}: {getattr(error, 'msg', None) or error}",
+        "summary": "\n".join([summary, *map(str, getattr(error, "__notes__", ()))]),
         "where": f"{Path(own[-1][0]).relative_to(folder)}, line {own[-1][1]}" if own else "",
         "traceback": "".join(report.format()).replace(f'File "{folder}/', 'File "'),
     }

@@ -68,7 +68,10 @@ def forget_modules(*folders: str) -> None:
 
 
 def _check_encoding(source: bytes, file: str) -> None:
-    """Python's own complaint about a file saved in a Windows code page does not name the fix."""
+    """Python's own complaint about a file in another encoding does not name the fix."""
+    if b"\0" in source:
+        line = source.count(b"\n", 0, source.index(b"\0")) + 1
+        raise GameLoadError(f"Line {line} of {file} has a NUL byte. Save it as plain UTF-8 text.")
     try:
         source.decode()
     except UnicodeDecodeError as error:

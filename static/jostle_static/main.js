@@ -10,7 +10,7 @@ import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, takeTic
 import { Sounds } from "./sound.js";
 
 const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
-const PROBE_MS = 4000;
+const PROBE_MS = 6000;
 const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const REFUSAL_TITLES = {
   version: "This page is out of date",
@@ -307,6 +307,10 @@ async function start() {
   const response = await fetch(new URL("site.json", base), { cache: "no-cache" });
   const version = response.headers.get("Jostle-Dev");
   if (version) dev = new (await import("./dev-tab.js")).DevTab(version, () => table);
+  if (response.status === 503 && response.headers.get("Content-Type")?.startsWith("text/plain")) {
+    fail({ title: "The game could not be loaded", message: await response.text() });
+    return;
+  }
   if (!response.ok) throw new Error(`site.json: ${response.status} ${await response.text()}`.slice(0, 2000));
   const site = await response.json();
   const url = new URL(location.href);

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from jostle_relay._games.errors import GameFileError
 from jostle_relay._games.folder import Folder
 from jostle_relay._games.packages import package_files
-from jostle_relay._games.source import Outline, outline
+from jostle_relay._games.source import Outline, is_module, outline
 
 __all__ = ["Bundle", "GameFile", "GameFileError", "examples"]
 
@@ -46,7 +46,7 @@ class GameFile:
         if not path.is_file():
             hint = f" Did you mean {path}.py?" if Path(f"{path}.py").is_file() else ""
             raise GameFileError(f"There is no file {path}.{hint}")
-        if path.suffix != ".py":
+        if not is_module(path.name):
             raise GameFileError(f"{path} is not a Python file: a game's name ends in .py.")
         path = path.resolve()
         folder = Folder(path.parent, tuple(other.resolve() for other in private))
@@ -71,10 +71,10 @@ class GameFile:
                         f"With {name}, the game's modules and data pass the limit of "
                         f"{LARGEST_BUNDLE_BYTES >> 20} MiB."
                     )
-                files[name] = _normalise(path.read_bytes())
+                files[name] = _normalise(name, path.read_bytes())
             except OSError as error:
                 raise GameFileError(f"Could not read {name}: {error.strerror}.") from error
-            if name.endswith(".py"):
+            if is_module(name):
                 found = outline(files[name])
                 if found.packages is None:
                     raise GameFileError(
@@ -132,6 +132,9 @@ def examples() -> list[GameFile]:
     return sorted(games, key=lambda game: (game.name != "playground", game.name))
 
 
-def _normalise(content: bytes) -> bytes:
+def _normalise(name: str, content: bytes) -> bytes:
     """Two checkouts of one game must match, whatever editor or system saved them."""
-    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    if b"\0" in content:  # UTF-16, or not text at all: a byte of 13 is no line ending there
+        return content
+    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    return content.replace(b"\r", b"\n") if is_module(name) else content

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from jostle_relay._games.bundle import Bundle, GameFile
 from jostle_relay._games.packages import PREFIX
-from jostle_relay._games.source import outline
+from jostle_relay._games.source import is_module, outline
 
 # Quoted text and bare cells, in whichever format a data file is.
 DATA_WORDS = (re.compile(r"""["']([^"'\n]{1,200})["']"""), re.compile(r"""[^\n\t,;"']{1,200}"""))
@@ -47,7 +47,7 @@ def _texts(bundle: Bundle) -> set[str]:
     for name, content in bundle.files.items():
         if name.startswith(PREFIX):
             continue
-        if name.endswith(".py"):
+        if is_module(name):
             texts |= outline(content).strings
         else:
             text = content.decode(errors="replace")

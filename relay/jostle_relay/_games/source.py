@@ -17,6 +17,10 @@ class Outline:
     packages: tuple[str, ...] | None = ()  # None if they are computed
 
 
+def is_module(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
 @functools.lru_cache(maxsize=256)
 def outline(source: bytes) -> Outline:
     """A module that does not parse has an empty outline: the tab reports it, with the line."""

@@ -78,7 +78,7 @@ def bots(
     names = ["Referee"] * referee + [f"Bot {number + 1}" for number in range(count)]
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with running(file), explained():
-        # Each runs the file afresh, so that bots share no more globals than tabs do.
+        # Each runs the file afresh, as a tab does, and so has its globals to itself.
         crowd = [
             Bot(loaded(file), each, each == "Referee", fingerprint=fingerprint, password=password)
             for each in names

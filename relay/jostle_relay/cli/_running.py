@@ -10,7 +10,7 @@ import typer
 from jostle_relay._core.levels import difference
 from jostle_relay._games.bundle import Bundle, GameFile
 from jostle_relay._games.packages import IN_EVERY_TAB, PREFIX
-from jostle_relay._games.source import outline
+from jostle_relay._games.source import is_module, outline
 from jostle_relay.cli._terminal import errors, fail, warn
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ def loaded(file: GameFile) -> "Game":
 
 
 @contextmanager
-def running(file: GameFile, advice: str = "") -> Iterator[None]:
+def running(
+    file: GameFile, advice: str = "That module exists only in a browser."
+) -> Iterator[None]:
     """Work in the game's folder, as a tab does, and report its errors as the page does."""
     from jostle._browser import describe_error
 
@@ -38,14 +40,16 @@ def running(file: GameFile, advice: str = "") -> Iterator[None]:
     except Exception as error:
         report = describe_error(error, file.folder.root)
         errors.print(report["traceback"], end="")
-        fail(": ".join(filter(None, (report["where"], report["summary"]))) + advice)
+        message = ": ".join(filter(None, (report["where"], report["summary"])))
+        needs_browser = isinstance(error, ImportError) and error.name in BROWSER_MODULES
+        fail(f"{message}\n{advice}" if needs_browser else message)
 
 
 def check(file: GameFile, bundle: Bundle) -> None:
     """Start the game as two tabs would, so that a mistake shows here and not to players."""
     from jostle._client.client import Client
 
-    with running(file, "\nIf the game can only run in a browser, add --no-check."):
+    with running(file, "For a game that only runs in a browser, add --no-check."):
         first, second = (Client(loaded(file)).session.hello.level for _ in range(2))
     if differs := difference(first, second):
         fail(
@@ -55,7 +59,7 @@ def check(file: GameFile, bundle: Bundle) -> None:
         )
     present = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
     present |= sys.stdlib_module_names | IN_EVERY_TAB | BROWSER_MODULES
-    own = [code for path, code in bundle.files.items() if path[0] != "." and path.endswith(".py")]
+    own = [code for path, code in bundle.files.items() if path[0] != "." and is_module(path)]
     imported = {name.split(".")[0] for code in own for up, name in outline(code).imports if not up}
     for name in sorted((imported - present) & sys.modules.keys()):
         warn(f'The game imports {name}, which tabs will lack. Add Game(packages=["{name}"]).')
