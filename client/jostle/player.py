@@ -28,8 +28,9 @@ class Player:
         """Their tab is frozen or cut off."""
         self.properties: Mapping[str, Any] = MappingProxyType({})
         self.avatar: str | None = None
-        """The name of their avatar in `room.bodies`."""
+        """The name of their avatar in `room.bodies`, where it is while this tab can see it."""
         self.body: pymunk.Body | None = None
+        """None with no avatar, or while it is out of this tab's sight."""
         self._hands = Hands()
 
     def __repr__(self) -> str:

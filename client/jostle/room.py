@@ -100,9 +100,8 @@ class Room:
 
     def release(self, name: str) -> None:
         """End a grab. This tab owns the body until somebody takes it."""
-        entity = self._world.registry.find(name)
         if self._world.deeds.allowed():
-            self._world.ownership.release(entity)
+            self._world.ownership.release(self._world.registry.find(name))
 
     def drag(self, max_force: float | None = None) -> str | None:
         """Call this on every step to let the pointer drag and throw. Returns what it holds."""

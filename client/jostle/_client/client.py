@@ -216,7 +216,7 @@ class Client:
         if self.round != new.round or (old.player and old != new):
             self.round = new.round
             for player in self.roster.players.values():
-                player.avatar = player.body = None
+                player.body = None
             self.world = World(self, self.view.revision + 1)
             self.world.set_up()
         stranger = (old.room, old.player) != (new.room, new.player)

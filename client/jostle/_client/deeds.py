@@ -74,11 +74,12 @@ class Deeds:
             effects.append(effect)
 
     def claim(self, name: str, kind: m.ClaimKind) -> None:
+        if not self.allowed():
+            return
         entity = self.world.registry.find(name)
         if self.in_rule:
             raise UsageError("A rule needs no claim: it may teleport, despawn or change any body.")
-        if self.allowed():
-            self.world.ownership.claim(entity, kind)
+        self.world.ownership.claim(entity, kind)
 
     def number(self, name: str, *, unseen: bool = False) -> int:
         """A rule may name a body that it has just spawned, or one that is hidden from this tab."""
@@ -92,7 +93,7 @@ class Deeds:
 
     def _owned(self, name: str, verb: str) -> Entity | None:
         """The body, if the change is to be made in this tab now."""
-        if not self.allowed() or self.in_rule:
+        if self.in_rule:
             return None
         entity = self.world.registry.find(name)
         if not entity.mine:
@@ -132,6 +133,8 @@ class Deeds:
         return spawned_name(name, number)
 
     def despawn(self, name: str) -> None:
+        if not self.allowed():
+            return
         number = self.number(name)
         if (known := self.world.registry.by_number.get(number)) and (
             known.player or known.is_platform
@@ -144,6 +147,8 @@ class Deeds:
             self.world.population.remove(entity)
 
     def teleport(self, name: str, position: Any, angle: float | None, velocity: Any) -> None:
+        if not self.allowed():
+            return
         number = self.number(name)
         known = self.world.registry.by_number.get(number)
         now = known.motion() if known else (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -161,6 +166,8 @@ class Deeds:
             self.do(a.Place(number, MOTION.pack(*new)))
 
     def set_data(self, name: str, values: dict[str, Any]) -> None:
+        if not self.allowed():
+            return
         world, number = self.world, self.number(name)
         known = world.registry.by_number.get(number)
         if not known and ("data", number) not in world.client.rules.scratch:
@@ -174,6 +181,8 @@ class Deeds:
         self.do(change)
 
     def set_properties(self, id: int, values: dict[str, Any]) -> None:
+        if not self.allowed():
+            return
         client = self.world.client
         if id != self.world.me and not self.in_rule:
             raise UsageError("Only a rule may change another player's properties.")
@@ -194,6 +203,8 @@ class Deeds:
         return merged
 
     def attach(self, name: str, parent_name: str, position: Any, angle: float | None) -> None:
+        if not self.allowed():
+            return
         world = self.world
         child = world.registry.by_number.get(self.number(name))
         parent = world.registry.by_number.get(self.number(parent_name))
@@ -211,6 +222,8 @@ class Deeds:
         self._fasten(name, a.Attach(self.number(name), self.number(parent_name), offset))
 
     def detach(self, name: str) -> None:
+        if not self.allowed():
+            return
         self._fasten(name, a.Attach(self.number(name)))
 
     def _fasten(self, name: str, attach: a.Attach) -> None:
@@ -219,6 +232,8 @@ class Deeds:
         self.do(attach)
 
     def emit(self, event: Hook, arguments: tuple[Any, ...], to: Any, about: str | None) -> None:
+        if not self.allowed():
+            return
         world = self.world
         name = world.hooks.name_of("event", event)
         _check_arguments(event, *arguments)
@@ -229,7 +244,7 @@ class Deeds:
         packed = world.client.codec.pack(arguments, f"The arguments of {name}")
         number = None if about is None else self.number(about)
         self.do(a.Emit(name, packed, _AUDIENCES.get(to, to), number))
-        if to in ("all", world.me) and self.allowed() and not self.in_rule:
+        if to in ("all", world.me) and not self.in_rule:
             self.deliver(m.Event(world.me, 0, name, packed))
 
     def deliver(self, event: m.Event) -> None:

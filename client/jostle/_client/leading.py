@@ -14,7 +14,15 @@ import pymunk
 from pymunk import Vec2d
 
 from jostle._physics.space import contacts_of
-from jostle._protocol.records import MAX_SUPPORTS, STEP, TELEPORTED, Contact, Controls, is_sane
+from jostle._protocol.records import (
+    MAX_SUPPORTS,
+    RESTING,
+    STEP,
+    TELEPORTED,
+    Contact,
+    Controls,
+    is_sane,
+)
 
 from .arrears import Arrears
 from .entity import Entity
@@ -24,6 +32,7 @@ if TYPE_CHECKING:
 
 _LINGER_TICKS = 15
 _HANDLED_TICKS = 9
+_SETTLING_TICKS = 60
 _CORRECTION_PER_STEP = 0.1
 _DEAD_BAND_WIDTHS = 0.1
 _UPRIGHT = 0.7
@@ -38,6 +47,8 @@ class _Lead:
     confirmed: int
     """The last tick at which the avatar's own tab did, or else the first of the lead."""
     met: bool = False
+    settling: int = 0
+    """For how many steps both tabs have had it at rest."""
 
 
 class Leading:
@@ -104,7 +115,8 @@ class Leading:
 
     def before_step(self) -> None:
         for avatar, lead in list(self.led.items()):
-            self._correct(avatar, lead)
+            if not self._settle(avatar, lead):
+                self._correct(avatar, lead)
             self._replay(avatar)
         for avatar in self.world.registry.avatars.values():
             avatar.track.pressed = ()
@@ -131,6 +143,25 @@ class Leading:
             self._arrears.note(
                 avatar, pushed, direction, max(0, impulse.dot(direction)), input, late
             )
+
+    def _settle(self, avatar: Entity, lead: _Lead) -> bool:
+        """Once all is still, bring the copy to exactly where its player has it."""
+        track, body = avatar.track, avatar.body
+        under = [other for other in self._reported(avatar) if other.mine]
+        still = _is_idle(body, self.world.space.idle_speed_threshold) and not track.samples
+        if not (track.last and track.last.flags & RESTING and still) or not all(
+            other.sent.resting for other in under
+        ):
+            lead.settling, track.rest = 0, None
+            return False
+        lead.settling += 1
+        if not track.last.platform:
+            error = Vec2d(*track.last.motion[1:3]) - body.position
+            if error.length > self.world.quantum and lead.settling < _SETTLING_TICKS:
+                body.position += error * _CORRECTION_PER_STEP
+            else:
+                track.rest = track.last.motion
+        return not track.last.platform
 
     def _correct(self, avatar: Entity, lead: _Lead) -> None:
         """Keep the copy where its player sees it on the body, adding no force of any kind."""
@@ -232,7 +263,7 @@ class Leading:
                 if avatar in graph and not avatar.mine:
                     self.world.copies.follow(avatar)
             else:
-                avatar.track.rest = avatar.track.offset = None
+                avatar.track.offset = None
                 self.world.copies.moving[avatar] = None
         self._note_pressed()
         self._repay(graph)

@@ -126,11 +126,10 @@ class Population:
             world.enrol(entity)
             return entity
         player = world.roster.get(number // BLOCK)
-        if number % BLOCK == 0 and player and world.hooks.avatar:
-            name = f"avatar#{player.id}"
+        if number % BLOCK == 0 and player and player.avatar and world.hooks.avatar:
             recipe = partial(world.hooks.avatar, world.room, world.space, player)
-            entity = world.build(number, name, Terms("fixed"), recipe)
-            player.avatar, player.body = name, entity.body
+            entity = world.build(number, player.avatar, Terms("fixed"), recipe)
+            player.body = entity.body
             return entity
         try:
             arguments = world.client.codec.unpack(appear.arguments, dict)
@@ -177,7 +176,7 @@ class Population:
         entity.track, entity.sent = Track(), Sent()
         entity.owner = entity.claim = 0
         if player := world.roster.get(entity.player):
-            player.avatar = player.body = None
+            player.body = None
         if entity.name in self._shown:
             self._shown.remove(entity.name)
             world.notify("hide", entity.name)

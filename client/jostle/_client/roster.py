@@ -36,6 +36,8 @@ class Roster:
         known = self.get(presence.id)
         player = known or Player(presence.id)
         player.name, player.seat, player.away = presence.name, presence.seat, presence.away
+        has_avatar = player.seat is not None and self.client.game._hooks.avatar
+        player.avatar = f"avatar#{player.id}" if has_avatar else None
         try:
             unpacked = self.client.codec.unpack(presence.properties, dict)
         except UnreadableError:

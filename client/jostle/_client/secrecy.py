@@ -39,7 +39,9 @@ def _is_referee(world: "World") -> bool:
 
 
 def _number(world: "World", name: str) -> int:
-    if world.deeds.allowed() and not _is_referee(world) and not world.registry.find(name).mine:
+    if not world.deeds.allowed():
+        return -1
+    if not _is_referee(world) and not world.registry.find(name).mine:
         raise UsageError(
             f"Only the owner of {name!r} or the referee says who may see it. Do it in a rule."
         )

@@ -229,7 +229,10 @@ class Room:
         self.rations: dict[Member, Ration] = {}
         self.flush_at = inf
         self.streaming: dict[int, float] = {}
-        self.gathered: set[int] = set()
+        """When each player's last snapshot came."""
+        self.awaited: set[int] = set()
+        self.pings: list[tuple[Link, float, float]] = []
+        """To answer at the flush: each with the tab's time of sending and the room's of arrival."""
 
     @property
     def tick(self) -> int:

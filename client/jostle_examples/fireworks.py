@@ -1,0 +1,117 @@
+"""Take a rocket from the box, and light it."""
+
+import math
+
+import pymunk
+from pymunk import Vec2d
+
+from jostle import Game, Player, Room, Screen
+
+game = Game("Fireworks", size=(20, 12))
+GROUND, BOX = -4.5, 0.0
+BURN, BURST = 1.15, 1.6  # seconds
+COLORS = ("#ff6b81", "#ffd84d", "#6be5ff", "#b58cff", "#7dff9b")
+
+
+@game.setup
+def meadow(room: Room, space: pymunk.Space) -> None:
+    space.gravity = 0, -12
+    for area in ((-60, -40, 60, GROUND), (-60, -40, -10, 60), (10, -40, 60, 60)):
+        shape = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*area))
+        shape.color, shape.hidden = "#16301f", area[3] != GROUND
+        space.add(shape)
+
+
+@game.avatar
+def walker(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
+    body, seat = pymunk.Body(3, math.inf), player.seat or 0
+    body.position = (-1) ** (seat + 1) * (3 + seat // 2 % 5 * 1.3), GROUND + 0.7 + seat // 10 * 1.4
+    space.add(body, pymunk.Poly.create_box(body, (0.3, 0.6), radius=0.32))
+    return body
+
+
+@game.prefab
+def rocket(room: Room, space: pymunk.Space) -> pymunk.Body:
+    body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)  # until it is lit
+    body.position = BOX, GROUND + 1
+    shape = pymunk.Poly.create_box(body, (0.2, 0.7))
+    shape.hidden = True
+    space.add(body, shape)
+    return body
+
+
+def rockets(room: Room) -> list[str]:
+    return [name for name in room.bodies if name.startswith("rocket")]
+
+
+@game.control
+def play(room: Room, me: Player, dt: float) -> None:
+    if not (me.body and me.avatar):
+        return
+    me.body.velocity += (me.axis.x * 6 - me.body.velocity.x) * 0.2, 0
+    held = [name for name in rockets(room) if room.parent(name) == me.avatar]
+    if not held and abs(me.body.position.x - BOX) < 1:
+        name = room.spawn(rocket, ownership="takeover", lifetime="player")
+        room.attach(name, me.avatar, (0.65, 0.35), angle=0)
+    elif "Space" in me.pressed and held:
+        room.set_data(held[0], fired=room.now)
+        room.detach(held[0])
+
+
+@game.update
+def fly(room: Room, dt: float) -> None:
+    """Only a rocket's owner moves it. Everyone else follows its snapshots."""
+    for name in rockets(room):
+        body, data = room.bodies[name], room.data(name)
+        if "fired" not in data or not room.owns(name):
+            continue
+        age = room.now - data["fired"]
+        if age < BURN:
+            if body.body_type != pymunk.Body.DYNAMIC:
+                body.body_type = pymunk.Body.DYNAMIC
+                body.mass, body.moment = 0.3, 0.02
+            body.apply_force_at_local_point((0, 0.3 * 22))
+        elif "burst" not in data:
+            body.body_type = pymunk.Body.KINEMATIC
+            room.set_data(name, burst=room.now)
+            room.emit(bang)
+        elif age > BURN + BURST:
+            room.despawn(name)
+
+
+@game.event
+def bang(room: Room, sender: int) -> None:
+    room.play("boom")
+
+
+def sparks(screen: Screen, at: Vec2d, age: float, color: str) -> None:
+    fade = max(0, 1 - age / BURST)
+    for n in range(48):
+        flight = Vec2d(3.2 * (1 - math.exp(-3 * age)) * (0.55 + n % 3 * 0.22), 0)
+        tip = at + flight.rotated(n * math.tau / 48) - (0, 0.5 * age * age)
+        screen.line(tip, tip + (at - tip) * 0.18 * fade, color, width=0.13 * fade)
+
+
+@game.draw
+def draw(room: Room, screen: Screen) -> None:
+    screen.background("#070b22", "#2b2f66")
+    for n in range(40):
+        screen.circle((n * 7.31 % 20 - 10, n * n * 0.37 % 9 - 3), 0.025, "#9aa6d8")
+    screen.rect((BOX, GROUND + 0.5), (1.6, 1), "#b5482f", radius=0.08)
+    screen.text("ROCKETS", (BOX, GROUND + 0.5), "#ffe9b0", size=0.27)
+    screen.space()
+    for name in rockets(room):
+        (at, angle), data = screen.pose(name), room.data(name)
+        color = COLORS[sum(name.encode()) % len(COLORS)]
+        if "burst" in data:
+            sparks(screen, at, max(0, room.now - data["burst"]), color)
+            continue
+        nose = [at + Vec2d(*p).rotated(angle) for p in ((-0.18, 0.35), (0.18, 0.35), (0, 0.7))]
+        screen.rect(at, (0.22, 0.7), color, angle=angle)
+        screen.polygon(nose, "#f2f5fb")
+        for n in range(10) if "fired" in data else ():
+            drop = (room.now * 5 + n * 0.37) % 1
+            trail = Vec2d(math.sin(n * 2.4) * 0.3 * drop, -0.4 - drop * 1.3)
+            screen.circle(at + trail.rotated(angle), 0.1 * (1 - drop), "#ffc24d")
+    hint = "Walk to the box for a rocket  ·  Space lights it"
+    screen.text(hint, (0, GROUND - 0.8), "#9fc7a9", size=0.36)

@@ -1,0 +1,115 @@
+"""Air hockey for two: first to seven."""
+
+import math
+from dataclasses import dataclass, field
+
+import pymunk
+from pymunk import BB, Vec2d
+
+from jostle import Game, Player, Room, Screen
+
+
+@dataclass
+class Match:
+    score: list[int] = field(default_factory=lambda: [0, 0])
+    serves: int = 0
+
+
+game = Game("Air hockey", size=(18, 12), state=Match, seats=2)
+END, SIDE, MOUTH, TO_WIN = 8, 4.4, 1.6, 7
+FENCE = 0b10  # a collision category that stops mallets and lets the puck through
+
+
+def limit_speed(body: pymunk.Body, gravity: Vec2d, damping: float, dt: float) -> None:
+    pymunk.Body.update_velocity(body, gravity, damping, dt)
+    if body.velocity.length > 16:
+        body.velocity = body.velocity.scale_to_length(16)
+
+
+@game.setup
+def table(room: Room, space: pymunk.Space) -> None:
+    space.damping = 0.85
+    rails = [BB(-40, SIDE, 40, 40), BB(-40, -40, 40, -SIDE)]
+    rails += [BB(x, y, x + 32, y + 9) for x in (-40, END) for y in (MOUTH, -MOUTH - 9)]
+    fences = [BB(-40, -9, -END, 9), BB(END, -9, 40, 9), BB(-0.2, -9, 0.2, 9)]
+    for area in rails + fences:
+        shape = pymunk.Poly.create_box_bb(space.static_body, area)
+        shape.color, shape.hidden = "#1d2745", area in fences
+        shape.filter = pymunk.ShapeFilter(categories=FENCE if area in fences else 1)
+        shape.elasticity = 0 if area in fences else 0.9
+        space.add(shape)
+    puck = pymunk.Body(0.2, math.inf)
+    puck.position, puck.velocity_func = (-3, 0), limit_speed
+    disc = pymunk.Circle(puck, 0.38)
+    disc.elasticity, disc.color, disc.filter = 1, "#28324f", pymunk.ShapeFilter(mask=1)
+    space.add(puck, disc)
+    room.share("puck", puck, remote="predict")
+
+
+@game.avatar
+def mallet(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
+    body = pymunk.Body(5, math.inf)
+    body.position = (6 if player.seat else -6), 0
+    head = pymunk.Circle(body, 0.65)
+    head.elasticity = 0.7
+    space.add(body, head)
+    return body
+
+
+@game.control
+def steer(room: Room, me: Player, dt: float) -> None:
+    if me.body:
+        way = 1 if me.seat else -1
+        x = way * max(0.85, min(END - 0.65, me.pointer.x * way))
+        target = Vec2d(x, max(0.65 - SIDE, min(SIDE - 0.65, me.pointer.y)))
+        wanted = (target - me.body.position) * 18 if me.pointer_down else me.axis * 8
+        me.body.velocity = (
+            wanted.scale_to_length(min(wanted.length, 18)) if wanted.length else wanted
+        )
+
+
+@game.update
+def watch_the_goals(room: Room, dt: float) -> None:
+    x = room.bodies["puck"].position.x
+    if abs(x) > END + 0.5:
+        beaten = int(x > 0)
+        mallets = [p.avatar for p in room.players.values() if p.seat == beaten and p.body]
+        # The defender's tab has the last word, so a block that they saw is never a goal.
+        if room.owns(mallets[0] if mallets and mallets[0] else "puck"):
+            room.call(goal, beaten, once=("goal", room.state.serves))
+
+
+@game.rule
+def goal(room: Room, sender: int, beaten: int) -> None:
+    if max(room.state.score) < TO_WIN:
+        room.state.score[1 - beaten] += 1
+        room.emit(cheer)
+    serve(room, sender, beaten)
+
+
+@game.rule
+def serve(room: Room, sender: int, seat: int) -> None:
+    room.state.serves += 1
+    room.teleport("puck", (3 if seat and len(room.players) > 1 else -3, 0), velocity=(0, 0))
+
+
+@game.event
+def cheer(room: Room, sender: int) -> None:
+    room.play("win")
+
+
+@game.draw
+def draw(room: Room, screen: Screen) -> None:
+    screen.background("#e4f1fb")
+    screen.line((0, -SIDE), (0, SIDE), "#f0a3a3", width=0.1)
+    for x in (-END, 0, END):
+        screen.circle((x, 0), MOUTH + 0.3, "#9cc3e8", width=0.1)
+    screen.space(faces=False)
+    screen.text("{}  :  {}".format(*room.state.score), (0, 5.2), size=1.1)
+    if max(room.state.score) >= TO_WIN:
+        if screen.button("Play again", (0, 0)):
+            room.reset()
+    elif len(room.players) < 2 and screen.button("Fetch the puck", (0, -5.2)):
+        room.call(serve, 0)
+    elif len(room.players) == 2:
+        screen.text("Drag your mallet, or use the arrows", (0, -5.2), "#a9b4cf", size=0.4)

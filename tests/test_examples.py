@@ -1,0 +1,124 @@
+"""The example games can be played, and air hockey keeps a fair score."""
+
+from pathlib import Path
+
+import pytest
+from scenes import assert_agree, trace
+
+from jostle.testing import Sim
+from jostle_examples import fireworks, fog, hockey, lift, seesaw
+
+
+def two(example, **settings):
+    sim = Sim(example.game, **settings)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    return sim, ann, bob
+
+
+def shoot(shooter, speed=12):
+    shooter.room.teleport("puck", (-3, 0), velocity=(speed, 0))
+
+
+def test_air_hockey_is_short():
+    assert len(Path(hockey.__file__).read_text().splitlines()) <= 120
+
+
+@pytest.mark.parametrize("victim", ["referee and shooter", "defender"])
+@pytest.mark.parametrize("step", range(40, 84, 2))
+def test_a_goal_counts_once_whoever_crashes_around_it(victim, step):
+    sim, ann, bob = two(hockey)
+    watcher = sim.join("cat", spectate=True)
+    bob.room.teleport(bob.room.me.avatar, (4, 3))
+    shoot(ann)
+    sim.run(step / 60)
+    gone, left = (bob, ann) if victim == "defender" else (ann, bob)
+    gone.crash()
+    sim.run(4)
+    assert left.room.state.score == watcher.room.state.score == [1, 0]
+    assert left.room.pose("puck")[0] == (3, 0)
+
+
+def last_moment_block(delay, speed, seed=1):
+    """The defender lunges across the goal. Returns whether they saw a block, and the score."""
+    sim, ann, bob = two(hockey, rtt=0.15, seed=seed)
+    bob.room.teleport(bob.room.me.avatar, (7, 3))
+    sim.run(0.5)
+    shoot(ann, speed)
+    sim.run(9.3 / speed - 0.35 + delay)
+    bob.point((7, 0), down=True)
+    seen = trace(sim, 0.7, lambda: bob.room.bodies["puck"].velocity.x < 0)
+    sim.run(0.5)
+    return any(seen), ann.room.state.score[0]
+
+
+@pytest.mark.parametrize("speed", [9, 15])
+def test_a_shot_that_the_defender_saw_blocked_is_no_goal(speed):
+    outcomes = {last_moment_block(step / 60, speed) for step in range(0, 36, 2)}
+    assert outcomes == {(True, 0), (False, 1)}
+
+
+def test_a_rocket_is_taken_lit_and_seen_to_burst():
+    sim, ann, bob = two(fireworks)
+    bob.key_down("ArrowLeft")
+    sim.run_until(lambda: fireworks.rockets(bob.room))
+    bob.key_up("ArrowLeft")
+    bob.key_down("ArrowRight")
+    sim.run(1)
+    bob.key_up("ArrowRight")
+    (name,) = fireworks.rockets(ann.room)
+    assert ann.room.parent(name) == bob.room.me.avatar
+    sim.run(1)
+    bob.key_down("Space")
+    sim.run_until(lambda: "burst" in ann.room.data(name))
+    assert ann.room.pose(name)[0].y > 1.5
+    assert not ann.room.owns(name)
+    sim.run(2)
+    assert name not in ann.room.bodies
+
+
+def test_the_see_saws_crate_takes_two():
+    sim, ann, bob = two(seesaw)
+    ann.key_down("ArrowRight")
+    sim.run(3)
+    budged = bob.room.pose("crate")[0].x
+    sim.run(1)
+    assert bob.room.pose("crate")[0].x == pytest.approx(budged, abs=0.01)
+    bob.key_down("ArrowRight")
+    sim.run(4)
+    assert bob.room.pose("crate")[0].x > budged + 3
+
+
+def test_a_crate_goes_up_in_the_lift_and_is_delivered():
+    sim, ann, bob = two(lift)
+    ann.key_down("ArrowRight")
+    sim.run_until(lambda: ann.room.me.body.position.x > -1.5)
+    ann.key_up("ArrowRight")
+    sim.run(1)
+    bob.room.platforms["lift"].go_to(2)
+    sim.run_until(lambda: ann.room.platforms["lift"].stop == 2)
+    ann.key_down("ArrowRight")
+    sim.run_until(lambda: bob.room.state.delivered)
+    sim.run(4)
+    assert bob.room.state.delivered == 1
+    assert bob.room.pose("crate0")[0].y < lift.FLOORS[1]
+    assert_agree([ann, bob], 0.01)
+
+
+def test_the_gem_is_seen_only_from_close_by_and_counts_for_the_finders_team():
+    sim, ann, bob = two(fog)
+    cat = sim.join("cat")
+    cat.room.teleport(cat.room.me.avatar, (0, 0))
+    sim.run(1.5)
+    name = bob.room.state.gem
+    assert not any(name in peer.room.bodies for peer in sim.peers)
+    assert [player.id for player in ann.room.players.values() if player.body] == [1, 3]
+    assert len(bob.room.bodies) < 15
+    x, y = next(b for b in sim._network.hub.rooms["", "sim"].bodies.values() if b.prefab).position
+    bob.room.teleport(bob.room.me.avatar, (x - 3, y))
+    sim.run(0.5)
+    assert name in bob.room.bodies
+    bob.room.teleport(bob.room.me.avatar, (x, y))
+    sim.run(2)
+    assert ann.room.state.found == {"red": 0, "blue": 1}
+    assert ann.room.state.gem not in ("", name)
