@@ -10,6 +10,7 @@ _SAMPLES = 32
 _SLEW = 0.02
 _JUMP_SECONDS = 0.25
 _TICK_TOLERANCE = 0.75
+_LEAD_TOLERANCE = 0.6
 
 
 class Clock:
@@ -22,6 +23,8 @@ class Clock:
         self.skipped = False
         """Whether steps were left out just before this one."""
         self.round_trip = 0.0
+        self.lead = 0
+        """The way to the relay, in whole steps."""
         self._samples: deque[tuple[float, float]] = deque(maxlen=_SAMPLES)
         self._offset = 0.0
         self._target = 0.0
@@ -44,6 +47,9 @@ class Clock:
         self._samples.append((trip, offset))
         self._target = min(self._samples)[1]
         self.round_trip = median(trip for trip, _ in list(self._samples)[-5:])
+        one_way = median(trip for trip, _ in self._samples) / 2 * STEPS_PER_SECOND
+        if abs(one_way - self.lead) > _LEAD_TOLERANCE:
+            self.lead = round(one_way)
         if abs(self._target - self._offset) > _JUMP_SECONDS:
             self._offset = self._target
 

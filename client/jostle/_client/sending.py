@@ -35,7 +35,7 @@ class Sending:
         """Bodies to send after this step, each with flags for its record."""
         self.crowd = Crowd(world)
         self._describing = world.describing
-        self._last_round = 0
+        self._last_due = 0
 
     def begin(self, entity: Entity) -> None:
         """Its next message must stand alone: the relay and the others have nothing to add it to."""
@@ -73,8 +73,7 @@ class Sending:
     def send(self, *, everything: bool = False) -> None:
         world = self.world
         tick, mine = world.clock.tick, world.registry.mine
-        due = everything or tick // STEPS_PER_SNAPSHOT != self._last_round
-        self._last_round = tick // STEPS_PER_SNAPSHOT
+        due = self._is_due(tick) or everything
         before, batch = Batch(tick - 1), Batch(tick)
         watched = self._watched()
         self.crowd.budget.refill(world.clock.time)
@@ -97,6 +96,20 @@ class Sending:
                 self.crowd.awake.add(entity.id)
         self._post(before)
         self._post(batch)
+
+    def _is_due(self, tick: int) -> bool:
+        """Every tab's snapshot should reach the relay on the same step, to be passed on as one.
+
+        A longer gap would starve the others' playouts, so a change of lead adds a snapshot.
+        """
+        gap, in_phase = (
+            tick - self._last_due,
+            (tick + self.world.clock.lead) % STEPS_PER_SNAPSHOT == 0,
+        )
+        due = gap != 0 and (in_phase or gap >= STEPS_PER_SNAPSHOT)
+        if due:
+            self._last_due = tick
+        return due
 
     def _watched(self) -> dict[Entity, None]:
         world = self.world

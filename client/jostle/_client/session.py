@@ -14,6 +14,8 @@ from .clock import Clock
 Status = Literal["connecting", "playing", "reconnecting", "refused"]
 
 PING_SECONDS = 0.25
+# A heartbeat goes this much early if it can share a frame, which costs the relay far less.
+_RIDE_ALONG_SECONDS = 0.04
 _UNANSWERED_PINGS = 20
 _WELCOME_SECONDS = 20.0
 _FIRST_RETRY_SECONDS = 0.25
@@ -120,7 +122,8 @@ class Session:
         """Called by the game loop, so that a tab which stops running stops being heard."""
         if self._greeted is not None and now - self._greeted > _WELCOME_SECONDS:
             self.closed(now)
-        if not self.online or (now < self._next_ping and self.hidden == self._told_hidden):
+        due = self._next_ping - (_RIDE_ALONG_SECONDS if self._outbox else 0)
+        if not self.online or (now < due and self.hidden == self._told_hidden):
             return
         self._unanswered += 1
         if self._unanswered > _UNANSWERED_PINGS:

@@ -14,12 +14,12 @@ from jostle._protocol.wire import VersionError, bundle, encode, read_upward
 from . import (
     checkpoints,
     custom_rules,
+    flushing,
     levels,
     members,
     passwords,
     rounds,
     routing,
-    snapshots,
     weight,
 )
 from .doorway import Doorway
@@ -246,7 +246,7 @@ class Hub:
         if now >= self._housekeeping:
             self._housekeep(now)
         for room in [room for room in self._flushing if room.origin + room.flush_at <= now + 1e-9]:
-            snapshots.flush(room)
+            flushing.flush(room, now)
             del self._flushing[room]
         ready = list(self._ready)
         self._ready.clear()

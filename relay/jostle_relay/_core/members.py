@@ -9,7 +9,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.codes import clean_name
 from jostle._protocol.records import BLOCK
 
-from . import bodies, referee, sight, tokens
+from . import bodies, flushing, referee, sight, tokens
 from .deed import Deed, check_size
 from .link import Link, RefusalError
 from .state import Member, Room
@@ -107,7 +107,7 @@ def set_live(room: Room, member: Member, live: bool) -> None:
 def ping(room: Room, member: Member, ping: m.Ping) -> None:
     member.round_trip = min(max(ping.round_trip_ms / 1000, 0), _MAX_ROUND_TRIP_SECONDS)
     member.acknowledge(ping.mail)
-    member.send(m.Pong(ping.sent, room.now, member.done))
+    flushing.answer(room, member, ping)
     if ping.hidden != member.hidden:
         member.hidden = ping.hidden
         reassign(room)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from math import inf
 
 from jostle._protocol import messages as m
 from jostle._protocol import records
@@ -11,13 +10,10 @@ from jostle._protocol.records import BLOCK, DELTA, Record
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
-from . import rationing, sight, supports
+from . import flushing, rationing, sight, supports
 from .link import RefusalError
 from .state import Body, Member, Room
 
-# Most of the relay's cost is per frame, so a snapshot waits this long for others to share one.
-FLUSH_SECONDS = 0.008
-_STREAMING_SECONDS = 0.075
 _MAX_TICKS_AHEAD = 10 * records.STEPS_PER_SECOND
 
 _Kept = list[tuple[Body, Record]]
@@ -71,7 +67,7 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
         for other in room.members.values():
             if other.link and other is not member:
                 other.link.push(encoded)
-    _schedule(room, member)
+    flushing.schedule(room, member)
 
 
 def _refuse_strangers(room: Room, member: Member, numbers: list[int]) -> None:
@@ -114,23 +110,3 @@ def _forward_singly(
         if its_kept or its_moved:
             seen = [room.censor(record, member) for _, record in its_kept]
             member.link.push(encode(_part(whole, seen, its_moved)))
-
-
-def _schedule(room: Room, sender: Member) -> None:
-    """Flush as soon as everyone who is streaming has been heard from."""
-    if room.flush_at == inf:
-        room.flush_at = room.now + FLUSH_SECONDS
-        recently = room.now - _STREAMING_SECONDS
-        room.streaming = {id: time for id, time in room.streaming.items() if time > recently}
-    room.streaming[sender.id] = room.now
-    room.gathered.add(sender.id)
-    if len(room.gathered) >= len(room.streaming):
-        room.flush_at = room.now
-
-
-def flush(room: Room) -> None:
-    room.flush_at = inf
-    room.gathered.clear()
-    for member in room.members.values():
-        if member.link and member.link.queue:
-            member.link.wake()
