@@ -37,6 +37,11 @@ def test_firefox_chromium_and_a_bot_share_the_playground(tabs, relay, tmp_path):
         firefox.point(4, 4)
         chromium.wait_for_body(CRATE, lambda crate: crate.y > 3.5 and crate.owner == fox)
 
+        # Chromium's jump shows in Firefox.
+        mine = str(chromium.me)
+        with chromium.holding("Space"):
+            sees(lambda world: world["bodies"][world["avatars"][mine]]["y"] > -2.9)
+
         # A bot joins them, and both browsers see it move.
         with Command(*JOSTLE, "bots", "playground", "--url", link, "-n", "1", "--seconds", "300"):
             world = chromium.wait_for(lambda world: len(world.avatars) == 3)
@@ -51,10 +56,7 @@ def test_firefox_chromium_and_a_bot_share_the_playground(tabs, relay, tmp_path):
             assert len(sees(bot_has_moved)["players"]) == 3
         sees(lambda world: bot not in world["players"])
 
-        # Chromium's jump shows in Firefox, and the two agree on where the crate lands.
-        mine = str(chromium.me)
-        with chromium.holding("Space"):
-            sees(lambda world: world["bodies"][world["avatars"][mine]]["y"] > -2.9)
+        # The two agree on where the crate lands.
         firefox.button(down=False)
         chromium.wait_for_body(CRATE, lambda crate: crate.y < 1)
 
@@ -63,6 +65,7 @@ def test_firefox_chromium_and_a_bot_share_the_playground(tabs, relay, tmp_path):
             return chromium.wait_for_rest(CRATE).distance((seen["x"], seen["y"])) < 0.01
 
         sees(agrees)
-        sky = firefox.evaluate("[...canvas.getContext('2d').getImageData(0, 0, 1, 1).data]")
+        top = "canvas.getContext('2d').getImageData(canvas.width / 2, 0, 1, 1)"
+        sky = firefox.evaluate(f"[...{top}.data]")
         assert sky[2] > 150  # a canvas with no frame on it is dark
         assert firefox.errors == []
