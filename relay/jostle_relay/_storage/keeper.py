@@ -26,6 +26,8 @@ T = TypeVar("T")
 SAVE_SECONDS = 1.0
 # A room where nothing moves is still saved now and then, so that it is known to be in use.
 _REFRESH_SECONDS = 15.0
+# On a busy relay each pause is long, so pausing after every room would starve the checkpoints.
+_CAPTURE_SECONDS = 0.02
 _EXPIRE_SECONDS = 60.0
 _COMPLAIN_SECONDS = 60.0
 # The relay stops this long before its leases do, in case its clock runs slower than the store's.
@@ -208,6 +210,7 @@ class Keeper:
             self._unread.remove(key)
         self._unread.intersection_update(self._held)
         refresh = min(_REFRESH_SECONDS, hub.limits.keep_seconds / 2)
+        paused = time.monotonic()
         for key, saved in list(self._held.items()):
             room = hub.rooms.get(key)
             if not room or saved == inf:
@@ -216,7 +219,9 @@ class Keeper:
                 hub.changed.discard(key)
                 room.now = time.monotonic() - room.origin
                 captured[key] = checkpoints.capture(room, time.time())
-                await asyncio.sleep(0)
+                if time.monotonic() - paused > _CAPTURE_SECONDS:
+                    await asyncio.sleep(0)
+                    paused = time.monotonic()
         hub.changed.intersection_update(hub.rooms)
         if not captured:
             return
