@@ -16,6 +16,7 @@ NAMES = (
     "frames",
     "startup",
     "wire",
+    "budget",
     "smoothness",
     "relay",
     "crowds",

@@ -14,6 +14,7 @@ from websockets.client import ClientProtocol
 from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
+from bench.scenes import UNRATIONED
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.level import Level, Terms
@@ -102,7 +103,8 @@ class Script:
 
     @staticmethod
     def hello(seats: int = 64) -> bytes:
-        return bundle([encode(m.Hello(m.VERSION, "bench", Level(0.001, 0, (), False, seats, 0)))])
+        level = Level(0.001, 0, (), False, seats, 0, bandwidth=UNRATIONED)
+        return bundle([encode(m.Hello(m.VERSION, "bench", level))])
 
     def spawns(self) -> bytes:
         records = [Record(body, 1, bytes(MOTION.size)) for body in self._bodies]

@@ -9,6 +9,8 @@ from pymunk import Vec2d
 from jostle import Game
 
 SIDE = 0.5
+# Bits a second. A budget that held anything back would make the work look smaller than it is.
+UNRATIONED = 100_000_000
 _SEGMENTS = 48
 
 
@@ -55,7 +57,7 @@ SCENES = {"drum": drum, "drift": drift, "stacks": stacks}
 
 
 def game_of(scene: str, count: int) -> Game:
-    game = Game("Benchmark", size=(view(count), view(count)))
+    game = Game("Benchmark", size=(view(count), view(count)), bandwidth=UNRATIONED)
 
     @game.setup
     def level(room, space):

@@ -11,6 +11,7 @@ from statistics import mean, median
 
 from bench.figures import Figure, alternating, ratio, rounded
 from bench.load import PERIOD
+from bench.scenes import UNRATIONED
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.level import Level, RuleRef, Rules, Terms
@@ -32,7 +33,9 @@ class World:
         self.moves = bodies // players * players + players
         random, side = Random(1), sqrt(bodies * _AREA_A_BODY)
         rules = Rules((RuleRef("distance", (reach, reach / 20)),)) if ruled else None
-        hello = m.Hello(m.VERSION, "bench", Level(_QUANTUM, 0, (), True, players, 0, (), rules))
+        hello = m.Hello(
+            m.VERSION, "bench", Level(_QUANTUM, 0, (), True, players, 0, (), rules, UNRATIONED)
+        )
 
         def motion(margin: float) -> tuple[float, ...]:
             x, y = (random.uniform(margin, side - margin) for _ in "xy")

@@ -101,12 +101,13 @@ def _describe_shape(shape: pymunk.Shape) -> Record:
     body, attributes = shape.body, vars(shape)
     if body is None or attributes.get("hidden"):
         return {}
-    if isinstance(shape, pymunk.Circle):
+    # Shapes are abstract classes, so each check that fails is slow. Crowds are mostly polygons.
+    if isinstance(shape, pymunk.Poly):
+        points, radius = shape.get_vertices(), shape.radius
+    elif isinstance(shape, pymunk.Circle):
         points, radius = [shape.offset], shape.radius
     elif isinstance(shape, pymunk.Segment):
         points, radius = [shape.a, shape.b], shape.radius
-    elif isinstance(shape, pymunk.Poly):
-        points, radius = shape.get_vertices(), shape.radius
     else:
         return {}
     color = attributes.get("color")

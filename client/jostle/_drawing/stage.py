@@ -50,7 +50,7 @@ class Stage:
         space = client.room.space
         # Read before the author draws: a button may spawn a body that this frame has no pose for.
         header = self._scenery.changes(space)
-        self._add_changed(header, "ids", list(frame.ids))
+        self._add_changed(header, "ids", frame.ids)
         self._add_changed(header, "players", self._players())
         self._add_changed(header, "owners", self._owners())
         self._draw()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from operator import attrgetter
+from operator import attrgetter, call
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
 
@@ -41,21 +41,22 @@ def message(tag: int) -> Callable[[type[T]], type[T]]:
 
 def flatten(value: Any) -> list[Any]:
     """The array for a message or part, less the trailing fields that hold their defaults."""
-    head, read_fields, defaults = _layout(type(value))  # type: ignore[arg-type]
+    head, read_fields, defaults, required = _layout(type(value))  # type: ignore[arg-type]
     values = read_fields(value)
     end = len(defaults)
-    while end and defaults[end - 1] is not MISSING and values[end - 1] == defaults[end - 1]:
+    while end > required and values[end - 1] == defaults[end - 1]:
         end -= 1
     return [*head, *values[:end]]
 
 
 @cache
-def _layout(cls: type) -> tuple[tuple[int, ...], Reader, tuple[Any, ...]]:
+def _layout(cls: type) -> tuple[tuple[int, ...], Reader, tuple[Any, ...], int]:
     names = [field.name for field in fields(cls)]
     # attrgetter gives a tuple only for two names or more; the padding is never read.
     read_fields = attrgetter(*names, "__class__", "__class__")
     head = (TAGS[cls],) if cls in TAGS else ()
-    return head, read_fields, tuple(field.default for field in fields(cls))
+    defaults = tuple(field.default for field in fields(cls))
+    return head, read_fields, defaults, sum(default is MISSING for default in defaults)
 
 
 @cache
@@ -128,7 +129,7 @@ def _choice_reader(choices: tuple[str, ...]) -> Reader:
 
 def _list_reader(kind: Any) -> Reader:
     read = reader(kind)
-    return lambda value: tuple([read(item) for item in _array(value)])
+    return lambda value: tuple(map(read, _array(value)))
 
 
 def _row_reader(kinds: tuple[Any, ...]) -> Reader:
@@ -137,7 +138,7 @@ def _row_reader(kinds: tuple[Any, ...]) -> Reader:
     def read(value: Any) -> Any:
         if len(_array(value)) != len(readers):
             raise MalformedError(f"expected {len(readers)} items, got {len(value)}")
-        return tuple([check(item) for check, item in zip(readers, value, strict=True)])
+        return tuple(map(call, readers, value))
 
     return read
 
@@ -151,7 +152,7 @@ def _part_reader(cls: type) -> Reader:
     def read(value: Any) -> Any:
         if not required <= len(_array(value)) <= len(readers):
             raise MalformedError(f"{cls.__name__} cannot have {len(value)} fields")
-        return cls(*[check(item) for check, item in zip(readers, value, strict=False)])
+        return cls(*map(call, readers, value))
 
     return read
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import msgpack
 
-from .messages import VERSION, Downward, Hello, Upward
-from .schema import TAGS, MalformedError, flatten, reader
+from .messages import VERSION, Downward, Hello, Snapshot, Upward
+from .schema import MAX_INTEGER, TAGS, MalformedError, flatten, reader
 
 _packer = msgpack.Packer(default=flatten, unicode_errors="replace")
+_HELLO, _SNAPSHOT = TAGS[Hello], TAGS[Snapshot]
+_read_upward = reader(Upward)
 
 
 class VersionError(MalformedError):
@@ -30,9 +32,30 @@ def read_upward(frame: bytes) -> list[Upward]:
     items = _unpack(frame)
     # The rest of a Hello may look different in another version, so its number is read first.
     match items:
-        case ((tag, int(version), *_), *_) if tag == TAGS[Hello] and version != VERSION:
+        case ((tag, version, *_), *_) if (
+            tag == _HELLO and type(version) is int and version != VERSION
+        ):
             raise VersionError(f"protocol {version}")
-    return list(map(reader(Upward), items))
+    return [_plain_snapshot(item) or _read_upward(item) for item in items]
+
+
+def _plain_snapshot(item: Any) -> Snapshot | None:
+    """A short cut for most of what a relay reads. It takes nothing that the schema would not."""
+    if type(item) is not tuple or len(item) != 5:
+        return None
+    tag, sender, tick, gaps, deltas = item
+    if not (type(tag) is type(sender) is type(tick) is int and tag == _SNAPSHOT):
+        return None
+    if (
+        type(gaps) is not tuple
+        or type(deltas) is not bytes
+        or abs(sender) + abs(tick) > MAX_INTEGER
+    ):
+        return None
+    for gap in gaps:
+        if type(gap) is not int or abs(gap) > MAX_INTEGER:
+            return None
+    return Snapshot(sender, tick, gaps, deltas)
 
 
 def read_downward(frame: bytes) -> list[Downward]:

@@ -56,15 +56,15 @@ class Hub:
         """After this time another relay may have the rooms, so no message is acted on."""
         self._links: dict[Link, None] = {}
         self._ready: dict[Link, None] = {}
-        self._flushing: dict[Room, None] = {}
-        self._housekeeping = inf
+        self._flushing: dict[Room, float] = {}
+        self._first_flush = self._housekeeping = inf
 
     @property
     def deadline(self) -> float:
         """When `tick` is next wanted. Any other call may bring it forward."""
         if self._ready:
             return -inf
-        return min([self._housekeeping, *[room.origin + room.flush_at for room in self._flushing]])
+        return min(self._housekeeping, self._first_flush)
 
     def connect(self, game: str, room: str, now: float, address: str = "") -> Link:
         """`address` is what the limits for one address count by; "" has none."""
@@ -157,7 +157,9 @@ class Hub:
             self.refusals[error.refused.code] += 1
             link.send(encode(error.refused))
         if room.flush_at != inf:
-            self._flushing[room] = None
+            self._flushing[room] = due = room.origin + room.flush_at
+            if due < self._first_flush:
+                self._first_flush = due
 
     def _admit(self, link: Link, hello: m.Hello, now: float) -> None:
         levels.check(hello.level, self.limits)
@@ -245,9 +247,10 @@ class Hub:
         """Run what is due. Returns the links that have a frame to take, or must be closed."""
         if now >= self._housekeeping:
             self._housekeep(now)
-        for room in [room for room in self._flushing if room.origin + room.flush_at <= now + 1e-9]:
+        for room in [room for room, due in self._flushing.items() if due <= now + 1e-9]:
             flushing.flush(room, now)
             del self._flushing[room]
+        self._first_flush = min(self._flushing.values(), default=inf)
         ready = list(self._ready)
         self._ready.clear()
         for link in ready:

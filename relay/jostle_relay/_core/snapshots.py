@@ -35,8 +35,13 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     bodies, sender, deltas = room.bodies, member.id, snapshot.deltas
     tick = min(snapshot.tick, room.tick + _MAX_TICKS_AHEAD)
     numbers = records.unpack_numbers(snapshot.bodies)
-    listed = [*numbers, *[record.body for record in snapshot.records]]
-    _refuse_strangers(room, member, listed)
+    listed = list(map(bodies.get, numbers))
+    for body in listed:
+        if body and body.owner != sender:
+            _refuse_stranger(room, member, body)
+    for record in snapshot.records:
+        if body := bodies.get(record.body):
+            _refuse_stranger(room, member, body)
 
     kept: _Kept = []
     for record in snapshot.records:
@@ -47,8 +52,7 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
             kept.append((body, replace(record, supports=()) if record.supports else record))
             body.keep(kept[-1][1], tick)
     moved: _Moved = []
-    for index, number in enumerate(numbers):
-        body = bodies.get(number)
+    for index, body in enumerate(listed):
         if body and body.owner == sender and body.begun:
             body.deltas, body.index, body.tick = deltas, index, tick
             moved.append((body, index))
@@ -70,12 +74,10 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     flushing.schedule(room, member)
 
 
-def _refuse_strangers(room: Room, member: Member, numbers: list[int]) -> None:
-    bodies, id = room.bodies, member.id
-    for number in numbers:
-        body = bodies.get(number)
-        if body and id not in body.contenders and number // BLOCK != id and room.sees(member, body):
-            raise RefusalError("not_owner", "Only a body's owner may move it.")
+def _refuse_stranger(room: Room, member: Member, body: Body) -> None:
+    id = member.id
+    if id not in body.contenders and body.number // BLOCK != id and room.sees(member, body):
+        raise RefusalError("not_owner", "Only a body's owner may move it.")
 
 
 def _part(whole: m.Snapshot, kept: list[Record], moved: _Moved) -> m.Snapshot:

@@ -1,0 +1,79 @@
+"""The relay passes on many tabs' snapshots in one frame, and keeps nobody waiting for nothing."""
+
+import msgpack
+import pytest
+from desk import Desk
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import ball, game_of
+
+from jostle._protocol import messages as m
+from jostle._protocol.records import BLOCK, MOTION, Record
+from jostle._protocol.schema import MalformedError, reader
+from jostle._protocol.wire import read_upward
+from jostle.testing import Sim
+from jostle_relay._core.flushing import LONGEST_WAIT_SECONDS
+
+PERIOD = 0.05
+
+
+def test_tabs_at_any_distance_get_about_one_frame_a_snapshot_and_keep_true_clocks():
+    game = game_of(lambda space: {}, ground=False)
+    game.avatar(lambda room, space, player: ball(space, (0, player.seat), velocity=(1, 0)))
+    sim = Sim(game, jitter=0.004)
+    trips = [0.01, 0.035, 0.06, 0.085, 0.11, 0.2]
+    peers = [sim.join(rtt=rtt) for rtt in trips]
+    sim.run(3)
+    before = [peer.frames_received for peer in peers]
+    sim.run(5)
+    (room,) = sim._network.hub.rooms.values()
+    for peer, count, rtt in zip(peers, before, trips, strict=True):
+        assert 100 <= peer.frames_received - count <= 130
+        assert rtt <= peer._client.rtt <= rtt + 0.009
+        clock = peer._client.clock.room_time(peer._time)
+        assert clock == pytest.approx(sim.now - room.origin, abs=0.002)
+
+
+def stream(desk, callers, phases, periods=3):
+    """Returns how long the relay meant to wait after each of the last period's snapshots."""
+    start, players = desk.now, [caller.id for caller in callers]
+    for count in range(periods):
+        waits = []
+        for caller, id, phase in zip(callers, players, phases, strict=False):
+            desk.now = start + count * PERIOD + phase
+            desk.hub.tick(desk.now)
+            room = desk.room()
+            record = Record(id * BLOCK, room.bodies[id * BLOCK].epoch, bytes(MOTION.size))
+            caller.send(m.Snapshot(id, 0, records=(record,)))
+            waits.append(room.origin + room.flush_at - desk.now)
+    return waits
+
+
+@pytest.mark.parametrize(
+    ("players", "phases", "waits"),
+    [
+        (3, [0, 0.004, 0.01], [LONGEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS - 0.004, 0]),
+        (3, [0, 0.025], [0, 0]),
+        (3, [0], [0]),
+        (2, [0, 0.004], [0, 0]),
+    ],
+)
+def test_a_snapshot_waits_only_for_others_that_can_share_its_frame(players, phases, waits):
+    desk = Desk()
+    callers = [desk.join() for _ in range(players)]
+    assert stream(desk, callers, phases) == pytest.approx(waits, abs=1e-6)
+
+
+ODD = st.sampled_from([0, 1, -1, True, 0.0, 2**53, 2**53 + 1, -(2**63), None, b"", "", ()])
+
+
+@given(st.tuples(st.just(0) | ODD, ODD, ODD, st.tuples(ODD) | ODD, st.just(b"") | ODD))
+def test_the_short_cut_for_snapshots_reads_just_what_the_schema_does(item):
+    def outcome(read):
+        try:
+            return repr(read())
+        except MalformedError:
+            return "refused"
+
+    by_schema = outcome(lambda: [reader(m.Upward)(item)])
+    assert outcome(lambda: read_upward(msgpack.packb([item]))) == by_schema
