@@ -1,7 +1,7 @@
 """Many rooms on one relay for a while, then one room beside a flood and a stalled reader.
 
 Everything is on loopback, and the relay saves to SQLite as usual. Each player sends snapshots of
-its avatar, a heartbeat four times a second, and a numbered event once a second that the others
+its avatar, up to four heartbeats a second, and a numbered event once a second that the others
 must each get once and in order. It exits with 1 if any does not. Memory and CPU need Linux.
 """
 
@@ -39,6 +39,7 @@ HELLO = bundle([encode(m.Hello(m.VERSION, "soak", Level(0.001, 0, (), True, 64, 
 PING = encode(m.Ping(0))
 STAMP = struct.Struct("<Id")
 DRAIN_SECONDS = 60
+ARRIVAL_SECONDS = 0.037  # between rooms, so that they do not all step at once
 
 
 class Player(asyncio.Protocol):
@@ -184,7 +185,11 @@ async def metrics(relay):
 
 
 async def soak(relay, rooms, rate, seconds):
-    tables = [await Table(rate).seat(relay.port, f"soak{number}") for number in range(rooms)]
+    async def arrive(number):
+        await asyncio.sleep(number * ARRIVAL_SECONDS)
+        return await Table(rate).seat(relay.port, f"soak{number}")
+
+    tables = await asyncio.gather(*map(arrive, range(rooms)))
     for table in tables:
         table.talking = True
     began, readings = time.monotonic(), [await metrics(relay)]
@@ -208,8 +213,10 @@ async def soak(relay, rooms, rate, seconds):
     }
 
 
-def flood(port, frame, seconds):
+def flood(port, large, seconds):
     """Sends as fast as it can, and comes straight back whenever it is thrown out."""
+    bulk = m.Do(0, 0, 0, a.Commit(0, 0, None, (a.Despawn(0),) * 300_000))
+    frame = bundle([encode(bulk) if large else PING])
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with (
@@ -228,9 +235,7 @@ async def beside(relay, trouble, seconds):
     before = await metrics(relay)
     async with contextlib.AsyncExitStack() as stack:
         if "flood" in trouble:
-            bulk = encode(m.Do(0, 0, 0, a.Commit(0, 0, None, (a.Despawn(0),) * 300_000)))
-            frame = bundle([bulk if "bytes" in trouble else PING])
-            arguments = (relay.port, frame, seconds + DRAIN_SECONDS)
+            arguments = (relay.port, "bytes" in trouble, seconds + DRAIN_SECONDS)
             process = multiprocessing.get_context("spawn").Process(target=flood, args=arguments)
             process.start()
             stack.callback(process.join)
