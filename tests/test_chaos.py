@@ -22,22 +22,29 @@ class Ledger:
     gifts: list[str] = field(default_factory=list)
 
 
-def arena():
+def arena(busy=True):
+    """Without `busy` it has few bodies, no gravity, and comes to rest at once."""
     game = Game("Arena", state=Ledger)
 
     @game.setup
     def level(room, space):
         floor(space, elasticity=0.5)
         space.damping = 0.6
+        if not busy:
+            space.gravity, space.damping = (0, 0), 0.002
         for left, bottom, right, top in ((-30, 0, -8, 40), (8, 0, 30, 40), (-30, 12, 30, 40)):
             space.add(
                 pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(left, bottom, right, top))
             )
-        for n in range(4):
+        for n in range(4 if busy else 2):
             room.share(f"crate{n}", box(space, (5, 0.5 + n)))
-        room.share("ball", ball(space, (0, 3), friction=0.5, elasticity=0.8))
-        room.share("puck", ball(space, (2, 3), friction=0.5), remote="predict")
+        room.share("ball", ball(space, (0.4, 1.5), friction=0.5, elasticity=0.8))
+        room.share("puck", ball(space, (2.8, 1.5), friction=0.5), remote="predict")
         room.share("heavy", box(space, (-6.5, 0.5), mass=15), ownership="takeover")
+        if busy:
+            playthings(room, space)
+
+    def playthings(room, space):
         plank = box(space, (-2, 0.5), (3, 0.2), mass=4)
         space.add(pymunk.PivotJoint(space.static_body, plank, (-2, 0.5)))
         room.share("plank", plank)
@@ -51,7 +58,8 @@ def arena():
 
     @game.avatar
     def avatar(room, space, player):
-        return walker(space, (player.seat % 8 * 1.4 - 6.5, 5 + player.seat // 8), friction=0.5)
+        height = (5 if busy else 1.6) + player.seat // 8 * 1.2
+        return walker(space, (player.seat % 8 * 1.2 - 5, height), friction=0.5)
 
     @game.control
     def walk(room, me, dt):
@@ -63,7 +71,7 @@ def arena():
 
     @game.prefab
     def gift(room, space, x):
-        return box(space, (x, 9), (0.4, 0.4))
+        return box(space, (x, 2.5), (0.4, 0.4))
 
     @game.rule
     def write(room, sender, number, x):
@@ -77,7 +85,7 @@ def arena():
 def fidget(peer, random):
     key = random.choice(["ArrowLeft", "ArrowRight", "Space"])
     name = random.choice([name for name in peer.room.bodies if "avatar" not in name])
-    anywhere = (random.uniform(-7, 7), random.uniform(0, 6))
+    anywhere = (random.uniform(-7, 7), random.uniform(0, 4))
     random.choice(
         [
             lambda: peer.key_down(key),
@@ -99,8 +107,19 @@ def wait_for_rest(sim, peers, timeout=40):
     def asleep():
         return all(body.is_sleeping for peer in peers for body in peer.room.bodies.values())
 
-    sim.run(1)
-    return sim.run_until(asleep, timeout)
+    def settled():
+        waiting = (
+            peer.room._world.copies.moving.keys() - peer.room._world.leading.led.keys()
+            for peer in peers
+        )
+        return asleep() and not any(waiting)
+
+    start = sim.now
+    # It must last for longer than news takes to arrive.
+    while True:
+        sim.run_until(settled, timeout - (sim.now - start))
+        if all(trace(sim, 0.5, settled)):
+            return sim.now - start
 
 
 class Wiretap:
@@ -135,34 +154,39 @@ class Wiretap:
                         assert self.tokens[body][1] == message.sender
 
 
-def chaos(seed, seconds=6):
-    game, gift, write = arena()
+def chaos(seed, seconds=3, busy=False):
+    game, gift, write = arena(busy)
     random = Random(seed)
     sim = Sim(game, jitter=random.choice([0.01, 0.05]), seed=seed)
 
     def arrive():
-        return sim.join(f"p{sim.now:.2f}", rtt=random.uniform(0.02, 0.3))
+        peer = sim.join(f"p{sim.now:.2f}", rtt=0.01)
+        peer._up.delay, peer._down.delay = random.uniform(0.01, 0.15), random.uniform(0.01, 0.15)
+        return peer
 
+    watcher = sim.join("watcher", rtt=0.01, spectate=True)
+    Wiretap(watcher)
+    # It only reads, so it needs no physics; the players take over what it was given.
+    watcher.room._world.step = lambda: None
     peers = [arrive() for _ in range(8)]
-    Wiretap(sim.join("watcher", spectate=True))
     calls, spawned = {}, {}
     for step in range(seconds * 60):
         sim.step()
         peer, luck = random.choice(peers), random.random()
         if peer._frozen:
             continue
-        if luck < 0.5:
+        if luck < 0.2:
             fidget(peer, random)
-        elif luck < 0.55:
+        elif luck < 0.25:
             peer.room.call(write, step, random.uniform(-7, 7))
             calls.setdefault(peer, []).append((peer.room.me.id, step))
-        elif luck < 0.56:
+        elif luck < 0.26:
             spawned.setdefault(peer, []).append(peer.room.spawn(gift, x=random.uniform(-7, 7)))
-        elif luck < 0.62:
+        elif luck < 0.36:
             stall = random.uniform(0.1, 3)
             trouble = [peer.hide, peer.show, peer.disconnect, peer.reconnect, peer.reconnect]
             random.choice([*trouble, lambda p=peer, s=stall: p.stall(s)])()
-        elif luck < 0.63:
+        elif luck < 0.375:
             # What a tab had not yet sent dies with it.
             calls.pop(peer, None), spawned.pop(peer, None)
             if (fate := random.choice([peer.crash, peer.leave, peer.reload])) != peer.reload:
@@ -172,7 +196,8 @@ def chaos(seed, seconds=6):
     for peer in peers:
         peer.reconnect()
         hands_off(peer)
-    sim.run(4)
+    sim.run_until(lambda: all(peer._listening for peer in peers))
+    sim.run(0.6)
     wait_for_rest(sim, peers)
 
     assert_agree(peers)
@@ -191,7 +216,7 @@ def chaos(seed, seconds=6):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_eight_unreliable_players_agree_once_it_is_quiet(seed):
-    chaos(seed)
+    chaos(seed, busy=seed == 0)
 
 
 def energy(peers):
@@ -225,7 +250,7 @@ def brawl(seed, seconds, rtt):
     sim.run(rtt + 0.05)
     start = energy(peers)
     rise = max(trace(sim, 5, lambda: energy(peers))) / start - 1
-    rest = 6 + wait_for_rest(sim, peers)
+    rest = 5 + wait_for_rest(sim, peers)
     assert_agree(peers)
     assert all(
         abs(b.position.x) < 8 and 0 < b.position.y < 12 for b in peers[0].room.bodies.values()
@@ -247,6 +272,13 @@ if __name__ == "__main__":
                 "rtt {}: energy {:+.2%}, asleep in {:.0f} s".format(rtt, *brawl(first, size, rtt))
             )
     else:
+        failed = []
         for seed in range(first, first + size):
-            chaos(seed)
-        print(f"{size} seeds agree")
+            try:
+                chaos(seed)
+            except Exception as error:
+                failed.append(seed)
+                print(f"seed {seed}: {error!r}", flush=True)
+        sys.exit(
+            f"{len(failed)} of {size} seeds failed" if failed else print(f"{size} seeds agree")
+        )

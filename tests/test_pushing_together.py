@@ -4,7 +4,7 @@ import math
 
 import pymunk
 import pytest
-from scenes import OneMachine, box, floor, game_of, trace, walker
+from scenes import OneMachine, assert_agree, box, floor, game_of, trace, walker
 
 from jostle import Game
 from jostle.testing import Sim
@@ -148,6 +148,21 @@ def test_an_avatar_stands_on_another_and_is_carried(rtt, upper):
         carrier = peer.room.pose(bottom)[0]
         assert carrier.x > 0.5
         assert (peer.room.pose(top)[0] - carrier).get_distance((0, 1)) < 0.15
+
+
+@RTTS
+@pytest.mark.parametrize("seed", range(3))
+def test_two_who_drop_into_one_spot_end_up_in_the_same_order_on_both_screens(rtt, seed):
+    sim = Sim(pushing_game([-4, -6], mass=30), rtt=rtt, seed=seed)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(1)
+    for peer in peers:
+        peer.room.teleport(peer.room.me.avatar, (-1.26, 0.5 + seed / 10))
+        peer.key_down("ArrowRight")
+    sim.run(4)
+    assert_agree(peers, 0.02)
+    first, second = sorted(peer.room.me.body.position.x for peer in peers)
+    assert second - first == pytest.approx(0.5, abs=0.02)
 
 
 def plank_game(spring, places=(-2.0, 1.2)):

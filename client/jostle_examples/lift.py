@@ -100,7 +100,7 @@ def draw(room: Room, screen: Screen) -> None:
         screen.line((x, deck.y), (x, 20), "#5d6b99", width=0.05)
     screen.space()
     for n in range(8):
-        x = SHAFT + 0.3 + (n * 1.1 + room.now * 2) % 8.4
+        x = SHAFT + 0.3 + (n * 1.05 + room.now * 2) % 8.4
         screen.text("»", (x, FLOORS[2] - 0.15), "#d8fff9", size=0.4)
     for index, y in enumerate(FLOORS):
         color = "#e9833a" if lift.target == index else "#4263eb"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pymunk
 from pymunk import Vec2d
 
+from jostle._physics import motion
 from jostle._physics.space import contacts_of
 from jostle._protocol.records import (
     MAX_SUPPORTS,
@@ -35,6 +36,7 @@ _HANDLED_TICKS = 9
 _SETTLING_TICKS = 60
 _CORRECTION_PER_STEP = 0.1
 _DEAD_BAND_WIDTHS = 0.1
+_WRONG_SIDE_WIDTHS = 0.6
 _UPRIGHT = 0.7
 
 Normals = dict[Entity, Vec2d]
@@ -165,21 +167,28 @@ class Leading:
 
     def _correct(self, avatar: Entity, lead: _Lead) -> None:
         """Keep the copy where its player sees it on the body, adding no force of any kind."""
-        touching = self._contacts.get(avatar, {})
+        claims = []
         for other, contact in self._reported(avatar).items():
             if other.mine or other in self.led:
                 turn = _facing(other)
                 place = other.body.position + Vec2d(*contact.place).rotated(turn)
-                normal, error = Vec2d(*contact.normal).rotated(turn), place - avatar.body.position
-                slip, slack = error.dot(normal.perpendicular()), avatar.width * _DEAD_BAND_WIDTHS
-                shift = normal.perpendicular() * (slip - max(-slack, min(slack, slip)))
-                lead.met = lead.met or other in touching
-                if not lead.met:
-                    # Its snapshots trail a moving body by two delays, so it has yet to catch up.
-                    shift += normal * min(0, error.dot(normal) - self.world.quantum * 10) * 2
-                if shift.length > self.world.quantum:
-                    avatar.body.position += shift * _CORRECTION_PER_STEP
+                claims.append(
+                    (other, Vec2d(*contact.normal).rotated(turn), place - avatar.body.position)
+                )
+        for _, normal, error in claims:
+            if error.dot(normal) > avatar.width * _WRONG_SIDE_WIDTHS:
+                # Two who ran for one spot each got there first. Its own tab says where it is.
+                self.world.move(avatar, motion.displaced(avatar.motion(), (0, *error)))
                 return
+        for other, normal, error in claims[:1]:
+            slip, slack = error.dot(normal.perpendicular()), avatar.width * _DEAD_BAND_WIDTHS
+            shift = normal.perpendicular() * (slip - max(-slack, min(slack, slip)))
+            lead.met = lead.met or other in self._contacts.get(avatar, ())
+            if not lead.met:
+                # Its snapshots trail a moving body by two delays, so it has yet to catch up.
+                shift += normal * min(0, error.dot(normal) - self.world.quantum * 10) * 2
+            if shift.length > self.world.quantum:
+                avatar.body.position += shift * _CORRECTION_PER_STEP
 
     def followed(self) -> list[Entity]:
         """The copies that an avatar here presses on, and that must not give way."""
@@ -351,17 +360,21 @@ def _is_chasing(avatar: Entity, body: Entity) -> bool:
 
 
 def _depths(graph: dict[Entity, Normals]) -> dict[Entity, int]:
-    """For each avatar, how many contacts away the nearest loose body is."""
+    """For each avatar, how far it is from a loose body: nearest of all if its tab owns that."""
     depths = {
-        avatar: 1
+        avatar: min(bodies)
         for avatar, normals in graph.items()
-        if any(not other.player and other.is_dynamic for other in normals)
+        if (
+            bodies := [
+                int(e.owner != avatar.owner) for e in normals if not e.player and e.is_dynamic
+            ]
+        )
     }
-    queue = list(depths)
+    queue = sorted(depths, key=lambda avatar: depths[avatar])
     for avatar in queue:
         for other in graph[avatar]:
             if other in graph and other not in depths:
-                depths[other] = depths[avatar] + 1
+                depths[other] = depths[avatar] + 2
                 queue.append(other)
     return depths
 

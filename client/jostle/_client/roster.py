@@ -25,7 +25,7 @@ class Roster:
 
     @property
     def me(self) -> Player:
-        if player := self.get(self.client.session.identity.player):
+        if player := self.get(self.client.world.me):
             return player
         raise UsageError("room.me is not known during @game.setup, which is the same for everyone.")
 
