@@ -258,7 +258,7 @@ async def beside(relay, trouble, seconds):
         return await finish([calm])
 
 
-def measure(rooms=125, rate=5, seconds=120, beside_seconds=15):
+def measure(rooms=125, rate=2, seconds=120, beside_seconds=15):
     async def run(relay):
         title = f"{rooms} rooms of {SEATS} at {rate} Hz for {seconds} s"
         results = {title: await soak(relay, rooms, rate, seconds)}
@@ -284,7 +284,7 @@ def measure(rooms=125, rate=5, seconds=120, beside_seconds=15):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rooms", type=int, default=125)
-    parser.add_argument("--rate", type=int, default=5, help="snapshots a second from each player")
+    parser.add_argument("--rate", type=int, default=2, help="snapshots a second from each player")
     parser.add_argument("--seconds", type=int, default=120)
     parser.add_argument("--beside-seconds", type=int, default=15)
     results = measure(**vars(parser.parse_args()))

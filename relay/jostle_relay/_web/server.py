@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import socket
 import sys
@@ -172,6 +173,8 @@ def run(
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             if self.started:
+                # Or every full collection would stop all rooms to walk every imported module.
+                gc.freeze()
                 started()
 
     config = uvicorn.Config(
