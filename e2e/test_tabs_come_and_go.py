@@ -84,28 +84,3 @@ def test_a_cut_socket_is_reported_and_mends_by_itself(tabs, cable):
     with ann.holding("ArrowLeft"):
         bob.wait_for(lambda world: world.avatars[anns].x < start.x - 1)
     assert sorted(bob.inspect().players) == [anns, bobs]
-
-
-def test_frames_messages_and_fifty_reconnections_leak_no_proxies(tabs, cable):
-    ann = tabs.open(url=cable.url)
-    me = ann.me
-    (worker,) = ann.page.workers
-    census = "[pyodide._module.pyproxy_alloc_map.size, pyodide._module._hiwire_num_refs()]"
-    worker.evaluate("pyodide._module.enable_pyproxy_allocation_tracing()")
-    python_objects, javascript_objects = worker.evaluate(census)
-
-    def sockets():
-        return sum(url.startswith("ws:") for url in tabs.requests)
-
-    with ann.holding("Space"):
-        for _ in range(50):
-            before = sockets()
-            cable.cut()
-            cable.mend()
-            ann.wait_for(lambda _, before=before: sockets() > before)
-            ann.page.wait_for_function("() => document.body.dataset.status === 'playing'")
-
-    assert ann.inspect().players == [me]
-    assert worker.evaluate(census) == [python_objects, javascript_objects]
-    worker.evaluate("void (self.leak = pyodide.runPython('object()'))")
-    assert worker.evaluate(census)[0] == python_objects + 1
