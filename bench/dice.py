@@ -69,6 +69,8 @@ def figures(quick: bool) -> list[Figure]:
         each = result[f"{count}_dice"]
         what = f"Wait for a throw of {count} dice, against its length"
         words = f"{each['wait_ms']:.0f} ms against {each['throw_seconds']:.2f} s"
+        words += "; worst {worst_ready_ratio:.2f}x; slices of {slice_ms:.1f} ms".format(**each)
+        words += f"; {each['draw_ms']:.1f} ms to draw"
         details = each | {"first_roll_ratio": result["first_roll_ratio"]}
         found.append(Figure(what, each["ready_ratio"], "x", words, most, details))
     return found

@@ -28,7 +28,7 @@ def figures(quick: bool) -> list[Figure]:
 def _steps(quick: bool) -> list[Figure]:
     count = 30 if quick else 1000
     few, many = step.measure(
-        [("drum", count), ("drum", 10 * count)], *((1, 90) if quick else (5, 90))
+        [("drum", count), ("drum", 10 * count)], *((1, 90) if quick else (3, 75))
     )
     bare = ratio(step.totals(many, "bare"), step.totals(few, "bare")) / 10
     found = []

@@ -20,26 +20,28 @@ def figures(quick: bool) -> list[Figure]:
 def compare(cases: list[tuple], quick: bool) -> list[Figure]:
     allow_many_sockets()
     found = []
-    with servers.jostle() as ours, servers.colyseus() as theirs:
+    with servers.colyseus() as theirs:
         for number, (what, rooms, seats, aligned, avatar, most) in enumerate(cases):
             table = timetable(rooms, seats, aligned)
-            with Load() as load:
+            # Colyseus keeps its compiled code. A fresh Jostle has no rooms left from the last case.
+            with servers.jostle() as ours, Load() as load:
                 load.seat_colyseus(theirs, table, avatar)
                 load.seat_jostle(ours, table, avatar)
-                for server in () if quick else (ours, theirs):
-                    load.play(server, 2 if number else 6)
+                if not quick:
+                    load.play(theirs, 2 if number else 8)
+                    load.play(ours, 2)
                 tallies = {ours: [], theirs: []}
                 for round in range(1 if quick else 5):
                     for server in alternating((ours, theirs), round):
                         tallies[server].append(load.play(server, 0.3 if quick else 2))
+            for tally in [] if quick else [*tallies[ours], *tallies[theirs]]:
+                if tally.delivered != tally.owed:
+                    raise RuntimeError(f"{what}: {tally.delivered} of {tally.owed} arrived.")
             found += _rows(what, tallies[ours], tallies[theirs], most)
     return found
 
 
 def _rows(what: str, ours: list[Tally], theirs: list[Tally], most: float | None) -> list[Figure]:
-    for tally in (*ours, *theirs):
-        if tally.delivered != tally.owed:
-            raise RuntimeError(f"{what}: {tally.delivered} of {tally.owed} snapshots arrived.")
     costs = [[tally.microseconds for tally in side] for side in (ours, theirs)]
     waits = [median(tally.delay_ms for tally in side) for side in (ours, theirs)]
     bundled = median(tally.delivered / tally.frames for tally in ours)

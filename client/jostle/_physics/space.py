@@ -57,6 +57,9 @@ class Space(pymunk.Space):
         # pymunk lists awake bodies, then static ones starting with this, then sleeping ones.
         self._first_static = self.static_body.id
         self._bodies_read, self._pairs_read = batch.Buffer(), batch.Buffer()
+        self._raw_ids = b""
+        self._ids: list[int] = []
+        """Shared by every reading until the order changes, so it is never altered."""
         self._recordings: list[list[Part]] = []
         self._begins: dict[tuple[int | None, int | None], Begin | None] = {}
         self._watchers: dict[tuple[int | None, int | None], list[Begin]] = {}
@@ -143,10 +146,11 @@ class Space(pymunk.Space):
         buffer = self._bodies_read
         buffer.clear()
         batch.get_space_bodies(self, _READ, buffer)
-        ids = memoryview(buffer.int_buf()).cast("P").tolist()
+        if (raw := buffer.int_buf()[:]) != self._raw_ids:
+            self._raw_ids, self._ids = raw, memoryview(raw).cast("P").tolist()
         motions = array("d")
         motions.frombytes(buffer.float_buf())
-        return Reading(ids, motions, ids.index(self._first_static))
+        return Reading(self._ids, motions, self._ids.index(self._first_static))
 
     def touching_pairs(self) -> list[tuple[int, int]]:
         """The ids of awake bodies that press on each other."""
