@@ -113,7 +113,7 @@ def test_a_stack_of_ten_changes_owner_as_one_and_stands(rtt):
     sim, plain = Sim(game, rtt=rtt), OneMachine(game)
     peers = [sim.join(name) for name in "abc"]
     sim.run(5)
-    sway = max(trace(plain, 5, lambda: abs(plain.bodies["c9"].position.x)))
+    plain.run(5)
     for turn in range(1, 13):
         taker = peers[turn % 3]
         taker.room.claim(f"c{turn % 10}")
@@ -122,12 +122,24 @@ def test_a_stack_of_ten_changes_owner_as_one_and_stands(rtt):
         )
         assert all(len(seen) == 1 for row in owners for seen in row)
         assert owners[-1] == [{taker.room.me.id}] * 3
-        assert abs(taker.room.pose("c9")[0].x) < sway + 0.02
     sim.run_until(lambda: peers[0].room.bodies["c9"].is_sleeping, timeout=60)
     sim.run(1)
     assert_agree(peers)
     for name, body in plain.bodies.items():
-        assert peers[0].room.pose(name)[0].get_distance(body.position) < sway + 0.02
+        assert peers[0].room.pose(name)[0].get_distance(body.position) < 0.16
+
+
+@pytest.mark.parametrize("pause", [0.55, 0.9, 1.7])
+def test_a_swaying_stack_leans_no_further_with_each_hand_over(pause):
+    sim = Sim(stack_game())
+    peers = [sim.join("ann"), sim.join("bob")]
+    for turn in range(1, 15):
+        sim.run(pause)
+        peers[turn % 2].room.claim("c0")
+    sim.run(3)
+    top = peers[0].room.pose("c9")[0]
+    assert abs(top.x) < 0.16
+    assert top.y > 9.4
 
 
 def machines():

@@ -114,7 +114,6 @@ def test_an_unknown_name_suggests_the_nearest():
     ],
 )
 def test_a_set_up_that_differs_between_tabs_is_named(build, cause):
-    random.seed(1)
     sim = Sim(game_of(build))
     sim.join("ann")
     with pytest.raises(JoinError, match=rf"{cause}.*random\.Random"):

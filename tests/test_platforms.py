@@ -99,6 +99,15 @@ def test_riders_stay_on_the_deck_and_tabs_agree_with_one_that_joins_mid_ride(rtt
     assert at_rest <= 0.001
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_joiners_first_frames_have_everyone_on_the_deck(seed):
+    sim, ann, _ = boarded(lift_game(), seed=seed)
+    ann.room.platforms["lift"].go_to(1)
+    sim.run(2)
+    sim.join("cat", rtt=0.1 + seed / 200)
+    assert max(trace(sim, 0.6, lambda: off_the_deck(sim.peers))) <= 0.02
+
+
 def test_the_moving_lift_costs_no_bytes():
     sim, ann, bob = boarded(lift_game(riders=False))
 

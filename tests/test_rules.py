@@ -1,5 +1,6 @@
 """The referee runs each call once, all or nothing, whoever dies when."""
 
+import random
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -216,3 +217,29 @@ def test_a_game_may_take_refusals_itself():
     ann.room.call(never)
     sim.run(0.5)
     assert (log, ann.notices) == ({1: [("rejected", "never", "No.")]}, [])
+
+
+def test_a_rule_may_replace_the_state_and_a_misspelt_field_raises():
+    picky = game_of(lambda space: {}, state=State)
+
+    @picky.rule
+    def roll(room, sender):
+        room.state = State(score=random.randrange(10**9))
+
+    @picky.rule
+    def slip(room, sender):
+        room.state.scroe = 1
+
+    scores = set()
+    for _ in range(2):
+        sim = Sim(picky)
+        ann = sim.join("ann")
+        ann.room.call(roll)
+        sim.run(0.5)
+        scores.add(ann.room.state.score)
+    assert len(scores - {0}) == 1
+    with pytest.raises(UsageError, match="inside a rule"):
+        ann.room.state = State()
+    ann.room.call(slip)
+    with pytest.raises(UsageError, match="no field 'scroe'"):
+        sim.run(0.5)

@@ -256,3 +256,28 @@ def test_callbacks_report_bodies_and_players_coming_and_going():
     bob.leave()
     sim.run(1)
     assert log[1][-4:] == [("show", avatar), ("join", player), ("hide", avatar), ("leave", player)]
+
+
+def test_a_coin_that_two_players_touch_counts_once():
+    def build(space):
+        return {
+            "coin": ball(
+                space, (0, 0.5), sensor=True, collision_type=2, body_type=pymunk.Body.STATIC
+            )
+        }
+
+    hunt = with_walkers(game_of(build), [(-2, 0.5), (2, 0.5)], collision_type=1)
+    taken = []
+
+    @hunt.hit(1, 2)
+    def take(room, sender, walker, coin):
+        taken.append(walker)
+        room.despawn(coin)
+
+    sim = Sim(hunt)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    ann.key_down("ArrowRight")
+    bob.key_down("ArrowLeft")
+    sim.run(2)
+    assert len(taken) == 1
+    assert "coin" not in bob.room.bodies

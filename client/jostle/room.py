@@ -258,6 +258,10 @@ class Room:
         """The game's state dataclass. Read it anywhere; change it in a rule."""
         return self._client.rules.state
 
+    @state.setter
+    def state(self, state: Any) -> None:
+        self._client.rules.replace(state)
+
     @property
     def referee(self) -> int | None:
         """The id of the player whose tab runs the rules."""

@@ -162,6 +162,8 @@ class Ownership:
         world.riders.board(entity, last.platform if last else None)
         world.sending.begin(entity)
         world.hits.adopted(entity)
+        if last and last.tick:
+            world.steadying.adopted()
 
     def _surrender(self, entity: Entity) -> None:
         world = self.world

@@ -73,11 +73,14 @@ class Riders:
         return rise > _SUPPORT or not self.world.space.gravity.length
 
     def carry(self, platform: Entity, old: Motion, new: Motion) -> None:
-        """The platform has jumped, as after a stall: take along what this tab simulates on it."""
-        led = [
-            e for e in self.world.leading.led if e.track.last and e.track.last.platform is platform
+        """The platform has jumped, as after a stall: take along everything on it."""
+        self.greet()
+        copies = [
+            e
+            for e in self.world.copies.moving
+            if e.track.last and e.track.last.platform is platform
         ]
-        for entity in [*led, *[rider for rider in self.aboard if rider.riding is platform]]:
+        for entity in [*copies, *[rider for rider in self.aboard if rider.riding is platform]]:
             self.world.jump(entity, motion.compose(new, motion.relative(old, entity.motion())))
             if entity in self.aboard:
                 self.board(entity, platform)

@@ -47,6 +47,14 @@ class Rules:
     def _unpack(self, packed: bytes) -> Any:
         return self.client.codec.unpack(packed, self.client.game.state or object)
 
+    def replace(self, state: Any) -> None:
+        kind = self.client.game.state
+        if self.effects is None:
+            raise UsageError(_FIX)
+        if kind is None or type(state) is not kind:
+            raise UsageError(f"room.state must be of the type in Game(state=...), not {state!r}.")
+        self.state = state
+
     def committed(self, packed: bytes | None) -> None:
         try:
             self.state = read_only(self._unpack(packed or self._initial), _FIX)

@@ -59,6 +59,8 @@ class Codec:
             return msgpack.ExtType(_MEMBER, self._pack([name, value.value]))
         if is_dataclass(value) and name in self._classes:
             contents = {field.name: getattr(value, field.name) for field in fields(value)}
+            if extra := sorted(getattr(value, "__dict__", {}).keys() - contents.keys()):
+                raise TypeError(f"{name} has no field {extra[0]!r}. Declare it, or mend the name.")
             return msgpack.ExtType(_OBJECT, self._pack([name, contents]))
         if isinstance(value, tuple):
             code = _VECTOR if isinstance(value, Vec2d) else _TUPLE

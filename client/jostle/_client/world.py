@@ -8,6 +8,7 @@ from jostle._dice.table import Table
 from jostle._physics import geometry, motion
 from jostle._physics.ballast import Ballast
 from jostle._physics.space import Space
+from jostle._physics.steadying import Steadying
 from jostle._protocol.level import Level, Listing, Terms
 from jostle._protocol.records import MOTION, QUANTA_PER_VIEW, STEP, Motion
 from jostle.visibility import _describe_set
@@ -55,6 +56,7 @@ class World:
         self.space = Space(self.span)
         self.reading = self.space.read()
         self.ballast = Ballast()
+        self.steadying = Steadying()
         self.registry = Registry(self.space)
         self.props: dict[Entity, None] = {}
         self.predicted: dict[Entity, None] = {}
@@ -179,13 +181,7 @@ class World:
         self.platforms.set_off()
         self.copies.steer()
         self.suspension.before_step()
-        self.ballast.add(
-            entity.body for entity in (*self.leading.followed(), *self.suspension.held)
-        )
-        try:
-            self.space.step(STEP)
-        finally:
-            self.ballast.drop()
+        self._step_space()
         self.suspension.after_step()
         self.copies.keep_out_of_walls()
         self.attaching.place_all()
@@ -204,6 +200,17 @@ class World:
         self.sending.send()
         self.platforms.report_arrivals()
         self.dice.step()
+
+    def _step_space(self) -> None:
+        unyielding = (*self.leading.followed(), *self.suspension.held)
+        self.ballast.add(entity.body for entity in unyielding)
+        iterations = self.space.iterations
+        self.space.iterations *= self.steadying.factor(self.reading.awake)
+        try:
+            self.space.step(STEP)
+        finally:
+            self.space.iterations = iterations
+            self.ballast.drop()
 
     def _run_game(self) -> None:
         me = self.roster.me

@@ -1,5 +1,6 @@
 """A room full of simulated tabs."""
 
+import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -57,6 +58,7 @@ class Sim:
         self._network = Network(Hub(Limits(), Random(f"relay {seed}")), self._random)
         self._network.hub.custom_rules = custom_rules.load(rules)
         self._steps = 0
+        self._games_random = Random(f"game {seed}").getstate()
 
     @property
     def now(self) -> float:
@@ -65,7 +67,7 @@ class Sim:
 
     def join(self, name: str = "", rtt: float | None = None, *, spectate: bool = False) -> "Peer":
         """Open a tab. Time passes until it is in the room and the others have heard."""
-        with self._blame(name):
+        with self._seeded(), self._blame(name):
             peer = Peer(self, name, self.rtt if rtt is None else rtt, spectate)
         self._admit(peer)
         return peer
@@ -86,10 +88,11 @@ class Sim:
     def step(self) -> None:
         """Let 1/60 s pass: deliver what is due, then step every tab once."""
         self._steps += 1
-        self._network.run_until(self._steps * STEP)
-        for peer in list(self.peers):
-            with self._blame(peer.name):
-                peer._step()
+        with self._seeded():
+            self._network.run_until(self._steps * STEP)
+            for peer in list(self.peers):
+                with self._blame(peer.name):
+                    peer._step()
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds * STEPS_PER_SECOND)):
@@ -105,6 +108,17 @@ class Sim:
                 )
             self.step()
         return self.now - start
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        """Give the game's `random` module this Sim's own sequence, and leave the test's alone."""
+        outer = random.getstate()
+        random.setstate(self._games_random)
+        try:
+            yield
+        finally:
+            self._games_random = random.getstate()
+            random.setstate(outer)
 
     @contextmanager
     def _blame(self, name: str) -> Iterator[None]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,7 +100,11 @@ def sim(request: pytest.FixtureRequest, jostle_game: Path, monkeypatch: pytest.M
     options = _marked(request)
     options.pop("game", None)
     monkeypatch.chdir(jostle_game.parent)  # as in a tab, so that open("words.txt") works
-    return Sim(load_game(jostle_game.name), **options)
+    # A test that has imported the game's rules or prefabs must be given that same game.
+    imported = sys.modules.get(jostle_game.stem)
+    file = getattr(imported, "__file__", None)
+    game = getattr(imported, "game", None) if file and jostle_game.samefile(file) else None
+    return Sim(game or load_game(jostle_game.name), **options)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from jostle._protocol.records import BLOCK, TELEPORTED, Record, check_motion, ch
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
-from . import decision, sight, supports, tokens
+from . import decision, referee, sight, supports, tokens
 from .deed import Deed, check_size
 from .grid import Grid
 from .link import RefusalError
@@ -117,6 +117,8 @@ def despawn(deed: Deed, despawn: a.Despawn) -> None:
         if body.is_avatar:
             raise RefusalError("avatar", "An avatar lasts as long as its player.")
         remove(deed.room, body, m.Gone(body.number, deed.sender, deed.tick))
+        if deed.by_rule:
+            referee.used_up(deed.room, body.number)
 
 
 def remove(room: Room, body: Body, gone: m.Gone) -> None:

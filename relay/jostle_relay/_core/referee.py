@@ -54,11 +54,26 @@ def call(deed: Deed, call: Call) -> None:
     check_size(call.once, _ONCE_KEY_BYTES, "A call's once key")
     if len(room.calls) >= room.limits.calls_per_room:
         raise RefusalError("too_many_calls", "Too many calls are waiting for the referee.")
-    if call.once in room.counted or _is_echo(room, deed.member, call):
+    if any(key in room.counted for key in _keys(call)) or _is_echo(room, deed.member, call):
         return
     serial = room.next_serial()
     room.calls[serial] = PendingCall(serial, deed.caller, call, room.now + max(0, call.after))
     dispatch(room)
+
+
+def _keys(call: Call) -> set[bytes]:
+    """What the call must have to itself: its once key, and the bodies of a hit."""
+    bodies = [number for number in call.hit or () if number >= 0]
+    return {call.once, *map(_body_key, bodies)} - {b""}
+
+
+def _body_key(number: int) -> bytes:
+    return b"\xc1%d" % number  # No msgpack value starts with this byte, so no once key does.
+
+
+def used_up(room: Room, body: int) -> None:
+    """A rule has despawned a body, so other players' hits on it are too late."""
+    _count(room, _body_key(body))
 
 
 def _is_echo(room: Room, member: Member, call: Call) -> bool:
@@ -79,12 +94,14 @@ def dispatch(room: Room) -> None:
     referee = room.members.get(room.referee.player)
     if not room.calls or not (referee and referee.link) or referee.link.behind:
         return
-    running = [pending.call.once for pending in room.calls.values() if pending.running]
+    running = [pending.call for pending in room.calls.values() if pending.running]
+    busy = {key for call in running for key in _keys(call)}
     due = [p for p in room.calls.values() if not p.running and p.due <= room.now]
     for pending in sorted(due, key=lambda pending: pending.due):
         call = pending.call
-        if len(running) < _RUNNING_AT_ONCE and not (call.once and call.once in running):
-            running.append(call.once)
+        if len(running) < _RUNNING_AT_ONCE and busy.isdisjoint(_keys(call)):
+            running.append(call)
+            busy |= _keys(call)
             pending.running = True
             referee.send(m.Run(pending.id, pending.sender, call.rule, call.arguments))
 
@@ -131,4 +148,8 @@ def _count(room: Room, key: bytes) -> None:
     room.counted[key] = None
     if len(room.counted) > ONCE_KEYS_KEPT:
         del room.counted[next(iter(room.counted))]
-    room.calls = {id: pending for id, pending in room.calls.items() if pending.call.once != key}
+    room.calls = {
+        id: pending
+        for id, pending in room.calls.items()
+        if pending.running or key not in _keys(pending.call)
+    }
