@@ -132,6 +132,17 @@ def test_sleeping_bodies_cost_nothing():
     assert crowd(200, 0) == pytest.approx(crowd(0, 0), abs=4)
 
 
+def test_a_held_body_that_falls_asleep_while_creeping_costs_nothing():
+    sim = Sim(game_of(lambda space: {"ball": ball(space, (0, 0), velocity=(0.01, 0))}, False))
+    ann, bob = sim.join("ann"), sim.join("bob")
+    ann.room.grab("ball")
+    sim.run(3)
+    before = ann.bytes_sent - bob.bytes_sent
+    sim.run(2)
+    assert ann.bytes_sent - bob.bytes_sent - before < 30
+    assert bob.room.bodies["ball"].is_sleeping
+
+
 def test_when_snapshots_stop_a_copy_runs_on_briefly_then_holds():
     game = game_of(lambda space: {"ball": ball(space, (0, 0), velocity=(2, 0))}, ground=False)
     sim = Sim(game)

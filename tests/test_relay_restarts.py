@@ -271,7 +271,7 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "position_judged unsettled reconsider budget rations",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees",
         "body": "deltas index begun held taken contenders children suspended_for load position "
-        "angle reach",
+        "angle reach veiled",
     }
     for name, present, stored in [
         ("room", vars(desk.room()), StoredRoom),

@@ -265,6 +265,24 @@ def test_a_secret_is_in_no_frame_that_an_outsider_receives():
     assert cat.room.owns(name)
 
 
+def test_what_a_rule_spawns_and_then_hides_is_never_announced():
+    game, thing = field()
+    log = log_of(game, "show")
+
+    @game.rule
+    def deal(room, sender):
+        name = room.spawn(thing)
+        for player in (1, 3):
+            room.blacklist(name, player)
+
+    sim, _, bob, _ = joined(game, 3)
+    log.clear()
+    bob.room.call(deal)
+    sim.run(1)
+    assert list(log) == [2]
+    assert bob.room.owns(log[2][0][1])
+
+
 class Tall:
     complexity = 200
     asked = 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -17,6 +18,7 @@ from jostle.visibility import RuleSet, _describe_set
 from .entity import Entity
 from .hooks import Hook
 from .population import spawned_name
+from .registry import DECOY, check_body
 from .values import UnreadableError
 
 if TYPE_CHECKING:
@@ -68,10 +70,13 @@ class Deeds:
             return
         effects = self.world.client.rules.effects
         if effects is None:
-            self.world.ownership.flush()
-            self.world.session.do(effect)
+            self.world.when_free(partial(self._send, effect))
         else:
             effects.append(effect)
+
+    def _send(self, effect: a.Effect) -> None:
+        self.world.ownership.flush()
+        self.world.session.do(effect)
 
     def claim(self, name: str, kind: m.ClaimKind) -> None:
         if not self.allowed():
@@ -112,25 +117,38 @@ class Deeds:
         _check_arguments(prefab, **arguments)
         packed = client.codec.pack(arguments, f"The arguments of {name}")
         if not self.allowed():
-            return ""
+            return DECOY
         if world.roster.me.seat is None and not self.in_rule:
             raise UsageError("A spectator cannot spawn bodies. Check room.me.seat.")
+        if self.in_rule and lifetime == "player":
+            raise UsageError(
+                'What a rule spawns is no player\'s, so it cannot have lifetime="player". '
+                "Despawn it in a rule that @game.on_leave calls."
+            )
         client.spawned += 1
         number = world.me * BLOCK + client.spawned
         # Built from the bytes, so that this tab's body is the same as everyone's.
         entity = world.population.build_prefab(number, name, shared, client.codec.unpack(packed))
+        spawn = partial(a.Spawn, name, packed, shared, lifetime == "room")
         if self.in_rule:
-            record = Record(number, 1, MOTION.pack(*entity.motion()))
+            self.do(spawn(Record(number, 1, MOTION.pack(*entity.motion()))))
             world.dismiss(entity)
-            client.rules.scratch["data", number] = {}
         else:
             entity.owner, entity.epoch = world.me, 1
             world.registry.set_mine(entity, True)
-            world.riders.greet()
-            record = world.sending.record(entity)
-        self.do(a.Spawn(name, packed, shared, lifetime == "room", record))
+            late = world.space.busy
+            world.when_free(lambda: self._send(spawn(self._first_record(entity, late))))
         world.population.announce(entity)
         return spawned_name(name, number)
+
+    def _first_record(self, entity: Entity, built_in_a_callback: bool) -> Record:
+        if built_in_a_callback:
+            # Its shapes have only now been added, and have given it its mass.
+            entity.first_traits = entity.read_traits()
+            if entity.mine:
+                check_body(entity)
+        self.world.riders.greet()
+        return self.world.sending.record(entity)
 
     def despawn(self, name: str) -> None:
         if not self.allowed():
@@ -144,6 +162,7 @@ class Deeds:
             self.world.sending.send_last(entity)
         self.do(a.Despawn(number))
         if entity:
+            self.world.hits.despawned(entity)
             self.world.population.remove(entity)
 
     def teleport(self, name: str, position: Any, angle: float | None, velocity: Any) -> None:
@@ -168,39 +187,21 @@ class Deeds:
     def set_data(self, name: str, values: dict[str, Any]) -> None:
         if not self.allowed():
             return
-        world, number = self.world, self.number(name)
-        known = world.registry.by_number.get(number)
-        if not known and ("data", number) not in world.client.rules.scratch:
-            raise KeyError(name)
-        merged = self._merged(("data", number), dict(known.data) if known else {}, values)
-        change = a.SetData(number, world.client.codec.pack(merged, f"The data of {name!r}"))
+        world, what = self.world, f"The data of {name!r}"
+        change = a.SetData(self.number(name), world.client.codec.pack(values, what))
         if entity := self._owned(name, "set data on"):
-            if merged == entity.data:
+            if {**entity.data, **values} == entity.data:
                 return
+            world.client.codec.pack({**entity.data, **values}, what)
             world.population.change(entity, change)
         self.do(change)
 
     def set_properties(self, id: int, values: dict[str, Any]) -> None:
         if not self.allowed():
             return
-        client = self.world.client
         if id != self.world.me and not self.in_rule:
             raise UsageError("Only a rule may change another player's properties.")
-        if not (player := client.roster.get(id)):
-            return
-        old = dict(player.properties)
-        for do in client.session.unacknowledged:
-            if isinstance(do.action, a.SetProperties) and do.action.player == id:
-                old = client.codec.unpack(do.action.properties)
-        merged = self._merged(("properties", id), old, values)
-        self.do(a.SetProperties(id, client.codec.pack(merged, "A player's properties")))
-
-    def _merged(self, key: object, old: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-        if not self.in_rule:
-            return old | values
-        merged: dict[str, Any] = self.world.client.rules.scratch.setdefault(key, old)
-        merged.update(values)
-        return merged
+        self.do(a.SetProperties(id, self.world.client.codec.pack(values, "A player's properties")))
 
     def attach(self, name: str, parent_name: str, position: Any, angle: float | None) -> None:
         if not self.allowed():

@@ -19,6 +19,7 @@ from jostle._protocol.records import (
     MAX_MAGNITUDE,
     MOTION,
     RESTING,
+    STEPS_PER_SNAPSHOT,
     SUSPENDED,
     Motion,
     Record,
@@ -58,6 +59,19 @@ class Batch:
 class Describing:
     def __init__(self, world: "World") -> None:
         self.world = world
+        self._statics: dict[Entity, None] = {}
+
+    def notice_moved_statics(self) -> None:
+        """A static body is never awake, so it has to be asked whether the game has moved it."""
+        if not self._statics or self.world.clock.tick % STEPS_PER_SNAPSHOT:
+            return
+        self._statics = {e: None for e in self._statics if e.mine and e.traits.type == "static"}
+        for entity in self._statics:
+            told = entity.sent.motion
+            if told and not entity.attachment and entity.motion()[:3] != told[:3]:
+                entity.disturb()
+                self.world.sending.flag_jump(entity, told)
+                self.world.sending.urgent.setdefault(entity, 0)
 
     def motion(self, entity: Entity) -> tuple[Motion, Entity | None]:
         now = entity.motion()
@@ -111,6 +125,7 @@ class Describing:
         """Add whatever it takes, if anything, to bring the others up to date on one body."""
         sent = entity.sent
         unchanged = self._extras(entity, platform) == sent.extras and not flags
+        asleep = asleep or entity.body.is_sleeping
         resting = asleep or self._is_still(entity, now, platform)
         if resting and not entity.is_dynamic and now[3:] != (0, 0, 0) and not platform:
             resting = False  # Nothing slows a kinematic body, however slow it is.
@@ -165,6 +180,8 @@ class Describing:
         in_world = motion.compose(platform.motion(), now) if platform else now
         sent.base, sent.motion, sent.platform, sent.tick = in_world, now, platform, tick
         sent.resting, sent.extras = bool(flags & RESTING), self._extras(entity, platform)
+        if entity.traits.type == "static":
+            self._statics[entity] = None
         suspended = entity in self.world.suspension.held
         return Record(
             entity.number,

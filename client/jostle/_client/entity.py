@@ -11,7 +11,7 @@ import pymunk
 
 from jostle._physics import geometry, motion
 from jostle._physics.motion import Offset
-from jostle._physics.space import Part
+from jostle._physics.space import Part, Space, contacts_of
 from jostle._protocol.actions import Attach
 from jostle._protocol.level import Terms
 from jostle._protocol.records import BLOCK, BodyType, Controls, Motion, Record, Traits
@@ -170,10 +170,17 @@ class Entity:
     def put(self, new: Motion) -> None:
         body = self.body
         motion.write(body, motion.at_point(new, *self.centre) if self.centre else new)
-        if self.traits.type == "static" and body.space:
-            body.space.reindex_shapes_for_body(body)
+        if self.traits.type == "static":
+            self.disturb()
         if self.placed:
             self.placed = motion.read(body)
+
+    def disturb(self) -> None:
+        """When a static body moves, pymunk neither looks for its shapes anew nor wakes its load."""
+        if isinstance(space := self.body.space, Space):
+            for other, _ in contacts_of(self.body):
+                other.activate()
+            space.reindex(self.body)
 
     def read_traits(self) -> Traits:
         body = self.body

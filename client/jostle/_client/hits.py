@@ -22,15 +22,22 @@ class Hits:
         self.world = world
         self._fresh: dict[_Hit, None] = {}
         self._unreported: dict[Entity, dict[_Hit, None]] = {}
+        self._despawned: dict[pymunk.Body, Entity] = {}
         for rule, types in world.hooks.hits.items():
             world.space.watch(*types, partial(self._began, rule))
 
     def _began(self, rule: str, arbiter: pymunk.Arbiter, *_: object) -> None:
         if arbiter.process_collision:
-            first, second = map(self.world.registry.of, arbiter.bodies)
+            first, second = (
+                self.world.registry.of(body) or self._despawned.get(body) for body in arbiter.bodies
+            )
             # Between two shapes of one type, pymunk calls back once from each side.
             if (rule, second, first) not in self._fresh:
                 self._fresh[rule, first, second] = None
+
+    def despawned(self, entity: Entity) -> None:
+        """A body that the game's own callback removes as it hits has still hit."""
+        self._despawned[entity.body] = entity
 
     def adopted(self, entity: Entity) -> None:
         """What it ran into after its owner fell silent is the new owner's to report."""
@@ -40,12 +47,13 @@ class Hits:
         world = self.world
         self._unreported = {e: hits for e, hits in self._unreported.items() if e.track.coasted}
         fresh, self._fresh = self._fresh, {}
+        despawned, self._despawned = self._despawned, {}
         for hit in fresh:
             rule, *pair = hit
             bodies = [entity for entity in pair if entity]
             if any(entity.settling > world.clock.tick for entity in bodies):
                 continue
-            if any(entity.mine for entity in bodies):
+            if any(entity.mine or entity.body in despawned for entity in bodies):
                 names = tuple(entity.name if entity else None for entity in pair)
                 low, high = sorted(entity.number if entity else -1 for entity in pair)
                 arguments = world.client.codec.pack(names, "A hit")

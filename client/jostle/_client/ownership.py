@@ -64,7 +64,7 @@ class Ownership:
             member.claim = id
             if not member.mine and not needs_consent:
                 # A touch or a grab acts on the body as it is drawn, and must carry on from there.
-                self._adopt(member, as_drawn=kind != "claim" or world.space.stepping)
+                self._adopt(member, as_drawn=kind != "claim" or world.space.busy)
         if kind == "grab":
             self.holding[entity] = None
             world.suspension.set(entity, False)
@@ -148,7 +148,7 @@ class Ownership:
     def _adopt(self, entity: Entity, *, as_drawn: bool) -> None:
         world, track = self.world, entity.track
         world.copies.flocks.release(entity)
-        if track.newest and not world.space.stepping:
+        if track.newest and not world.space.busy:
             entity.take_traits(track.newest.traits)
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (
@@ -263,7 +263,7 @@ class Ownership:
         for entity in list(self.world.props):
             if entity.placed and motion.read(entity.body)[:3] != entity.placed[:3]:
                 if entity.traits.type == "static":
-                    self.world.space.reindex_shapes_for_body(entity.body)
+                    entity.disturb()
                 self.world.view.settle(entity)
                 self.world.sending.flag_jump(entity, entity.placed)
                 entity.placed = motion.read(entity.body)

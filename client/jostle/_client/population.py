@@ -1,6 +1,6 @@
 """Bodies coming and going on the relay's word, and their data and attachments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -137,7 +137,14 @@ class Population:
             return None
         if appear.prefab not in world.hooks.named["prefab"] or not appear.terms:
             return None
-        return self.build_prefab(number, appear.prefab, appear.terms, arguments)
+        try:
+            return self.build_prefab(number, appear.prefab, appear.terms, arguments)
+        except KeyError as error:
+            # It worked for its spawner, and must not keep everyone who comes later out.
+            world.client.notices.append(
+                f"A {appear.prefab} is left out: its prefab needs {error}, which is not here."
+            )
+            return None
 
     def build_prefab(self, number: int, prefab: str, terms: Terms, arguments: Any) -> Entity:
         world = self.world
@@ -187,7 +194,7 @@ class Population:
         entity.unechoed[kind] += 1
         entity.versions[kind] = self.world.client.next_serial()
         if isinstance(action, a.SetData):
-            self._set_data(entity, action.data)
+            self._set_data(entity, action.data, entity.data)
         else:
             self.world.attaching.apply(entity, action)
 
@@ -218,9 +225,11 @@ class Population:
 
         self.world.cues.at(change.sender, change.tick, act)
 
-    def _set_data(self, entity: Entity, packed: bytes) -> None:
+    def _set_data(
+        self, entity: Entity, packed: bytes, kept: Mapping[str, Any] | None = None
+    ) -> None:
         try:
             data = self.world.client.codec.unpack(packed, dict) if packed else {}
         except UnreadableError:
             data = {}
-        entity.data = read_only(data, _FIX)
+        entity.data = read_only({**(kept or {}), **data}, _FIX)

@@ -15,6 +15,8 @@ from jostle.errors import UsageError
 from .entity import Entity
 
 _MAX_NAME_CHARACTERS = 100
+# What `spawn` returns while `control` runs for a copy: a body that is in no space.
+DECOY = "#"
 
 
 class Registry(Mapping[str, pymunk.Body]):
@@ -31,6 +33,8 @@ class Registry(Mapping[str, pymunk.Body]):
         self.set_up: list[Entity] = []
         """Every set-up body, present or not: only set-up can build it, so it is never dropped."""
         self._loose_joints: list[pymunk.Constraint] = []
+        self._decoy = Entity(-1, DECOY, pymunk.Body(1, 1), Terms())
+        space.check_removal = self._check_removal
 
     def __getitem__(self, name: str) -> pymunk.Body:
         return self.find(name).body
@@ -47,9 +51,11 @@ class Registry(Mapping[str, pymunk.Body]):
     def find(self, name: str) -> Entity:
         if entity := self.by_name.get(name):
             return entity
+        if name == DECOY:
+            return self._decoy
         error = KeyError(name)
         if not isinstance(name, str):
-            error.add_note("Pass the body's name, as given to room.share or by room.spawn.")
+            error.add_note("Pass the body's name: room.name_of(body).")
         elif len(self.by_name) < 100 and (close := get_close_matches(name, self.by_name, 1)):
             error.add_note(f"No such body is in this tab's sight. Did you mean {close[0]!r}?")
         raise error
@@ -84,7 +90,8 @@ class Registry(Mapping[str, pymunk.Body]):
                         "returning the body."
                     )
                 entity = Entity(number, name, body, terms)
-                check_body(entity)
+                if not self.space.busy:
+                    check_body(entity)
             except BaseException:
                 self._take_out(parts)
                 raise
@@ -121,17 +128,14 @@ class Registry(Mapping[str, pymunk.Body]):
             self._loose_joints += [part for part in taken if isinstance(part, pymunk.Constraint)]
 
     def _take_out(self, parts: list[Part]) -> list[Part]:
-        space, found = self.space, dict.fromkeys(parts)
+        found = dict.fromkeys(parts)
         for body in [part for part in parts if isinstance(part, pymunk.Body)]:
             found |= dict.fromkeys([*body.shapes, *body.constraints])
-        present = [
-            part
-            for group in (space.constraints, space.shapes, space.bodies)
-            for part in found
-            if part in group
-        ]
-        space.remove(*present)
-        return present
+        return self.space.discard(list(found))
+
+    def _check_removal(self, part: Part) -> None:
+        if isinstance(part, pymunk.Body) and (entity := self.of(part)):
+            raise UsageError(f"{entity.name!r} is shared. Remove it with room.despawn(name).")
 
     def restore(self, entity: Entity) -> None:
         """Bring back a set-up body, and each of its joints whose other end is here."""

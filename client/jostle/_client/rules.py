@@ -27,8 +27,6 @@ class Rules:
         self.referee = m.Referee(0, 0)
         self.effects: list[Effect] | None = None
         """A list while a rule is running."""
-        self.scratch: dict[Any, Any] = {}
-        """What the running rule has changed so far, for its later calls to build on."""
         self._initial = self._first_state()
         self._committed = self._head = self._initial
         self.state: Any = None
@@ -94,6 +92,6 @@ class Rules:
             rule(client.room, *arguments)
             packed = self._pack(self.state)
         finally:
-            self.state, self.effects, self.scratch = shown, None, {}
+            self.state, self.effects = shown, None
         changed, self._head = packed != self._head, packed
         return Commit(self.referee.epoch, run.call, packed if changed else None, tuple(effects))

@@ -1,5 +1,6 @@
 """One round in one tab: the space, its shared bodies, and the order of work in a step."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -52,6 +53,7 @@ class World:
         self.setting_up = False
         self.building = 0
         self.replaying = False
+        self._postponed: deque[Callable[[], None]] = deque()
 
         self.space = Space(self.span)
         self.reading = self.space.read()
@@ -162,8 +164,16 @@ class World:
         entity.put(new)
         entity.track.offset = entity.track.rest = None
         self.view.jumped(entity)
-        if not self.space.stepping and entity.body.space:
-            self.space.reindex_shapes_for_body(entity.body)
+        self.space.reindex(entity.body)
+
+    def when_free(self, action: Callable[[], None]) -> None:
+        """Now, or if pymunk is in a callback then after it, and in order either way."""
+        self._postponed.append(action)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        while self._postponed and not self.space.busy:
+            self._postponed.popleft()()
 
     def notify(self, kind: str, *arguments: Any) -> None:
         for listener in self.hooks.listeners.get(kind, ()):
@@ -182,6 +192,7 @@ class World:
         self.copies.steer()
         self.suspension.before_step()
         self._step_space()
+        self._catch_up()
         self.suspension.after_step()
         self.copies.keep_out_of_walls()
         self.attaching.place_all()
@@ -197,6 +208,7 @@ class World:
         self.riders.update()
         self.hits.report()
         self.ownership.flush()
+        self.describing.notice_moved_statics()
         self.sending.send()
         self.platforms.report_arrivals()
         self.dice.step()
@@ -222,7 +234,9 @@ class World:
 
     def flush(self) -> None:
         """Send the present state of every body, without waiting for the next snapshot."""
+        self._catch_up()
         self.reading = self.space.read()
+        self.describing.notice_moved_statics()
         self.ownership.notice_moved_props()
         self.ownership.flush()
         self.sending.send(everything=True)

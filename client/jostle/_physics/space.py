@@ -54,6 +54,7 @@ class Space(pymunk.Space):
         self.sleep_time_threshold = _SLEEP_SECONDS
         self.revision = 0
         self.stepping = False
+        self.check_removal: Callable[[Part], None] = lambda part: None
         # pymunk lists awake bodies, then static ones starting with this, then sleeping ones.
         self._first_static = self.static_body.id
         self._bodies_read, self._pairs_read = batch.Buffer(), batch.Buffer()
@@ -73,11 +74,33 @@ class Space(pymunk.Space):
                 self._recordings[-1].extend(objs)
 
     def remove(self, *objs: Part) -> None:
+        for part in objs:
+            self.check_removal(part)
         self.revision += 1
         if self.stepping:
             super().remove(*objs)
         else:
             self._guarded(super().remove, *objs)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a callback is running, so that pymunk will put off adding and removing."""
+        return self.stepping or self._locked
+
+    def discard(self, parts: list[Part]) -> list[Part]:
+        """Remove those that are in the space, or are waiting to be added to it."""
+        self._add_later.difference_update(parts)
+        groups = (self.constraints, self.shapes, self.bodies)
+        present = [part for group in groups for part in parts if part in group]
+        self.remove(*present)
+        return present
+
+    def reindex(self, body: pymunk.Body) -> None:
+        """Reindexing during a step would abort the process."""
+        if self._locked:
+            self.add_post_step_callback(lambda *_: self.reindex(body), ("reindex", body))
+        elif body.space:
+            self.reindex_shapes_for_body(body)
 
     @contextmanager
     def recording(self) -> Iterator[list[Part]]:

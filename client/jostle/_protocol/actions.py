@@ -38,6 +38,8 @@ class Place:
 
 @message(43)
 class SetData:
+    """Add the keys of a msgpack map to a body's data."""
+
     body: int
     data: bytes
 
@@ -104,7 +106,7 @@ class Rename:
 
 @message(53)
 class SetProperties:
-    """Replace a player's properties, a msgpack map. Another's only as the effect of a rule."""
+    """Add the keys of a msgpack map to a player's properties. Another's only by a rule."""
 
     player: int
     properties: bytes

@@ -10,7 +10,7 @@ from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import encode
 
 from . import decision, referee, sight, supports, tokens
-from .deed import Deed, check_size
+from .deed import Deed, check_size, merged
 from .grid import Grid
 from .link import RefusalError
 from .state import Body, Member, Room
@@ -36,7 +36,7 @@ def lay_out(room: Room, epoch: int = 0) -> None:
 
 def _introduce(room: Room, body: Body, but: Member | None) -> None:
     """Its rules apply before anyone hears of it."""
-    if body.rules:
+    if body.rules or body.veiled:
         sight.switch_on(room)
     room.bodies[body.number] = body
     if not room.restricted:
@@ -96,6 +96,7 @@ def spawn(deed: Deed, spawn: a.Spawn) -> None:
         by_rule=deed.by_rule,
         rules=spawn.terms.rules,
         keeper=keeper,
+        veiled=deed.veiled,
     )
     _introduce(room, body, deed.knows_already)
 
@@ -151,7 +152,12 @@ def place(deed: Deed, place: a.Place) -> None:
 def set_data(deed: Deed, change: a.SetData) -> None:
     check_size(change.data, a.MAX_PAYLOAD_BYTES, "A body's data")
     if body := _own_body(deed, change.body):
-        body.data = change.data
+        try:
+            body.data = merged(body.data, change.data, "A body's data")
+        except RefusalError:
+            if deed.knows_already:
+                deed.member.send(m.Data(body.number, body.data, deed.sender))
+            raise
         data = m.Data(body.number, body.data, deed.sender, deed.tick)
         deed.room.tell(data, deed.room.audience(body))
 

@@ -55,7 +55,7 @@ def eyes(room: Room, member: Member) -> list[tuple[float, float]]:
 def may_see(room: Room, member: Member, body: Body) -> bool:
     """The first line that matches decides. The parent's answer must be up to date."""
     parent = room.parent(body)
-    if parent and member.id not in parent.viewers:
+    if body.veiled or (parent and member.id not in parent.viewers):
         return False
     if member.id in body.whitelist:
         return True

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import msgpack
+
+from jostle._protocol.actions import MAX_PAYLOAD_BYTES
+
 from .link import RefusalError
 from .state import Body, Member, Room
 
@@ -15,6 +19,7 @@ class Deed:
     tick: int
     caller: int
     by_rule: bool = False
+    veiled: bool = False
 
     def body(self, number: int | None) -> Body | None:
         """A body that the deed may name. The referee may name hidden ones, to judge them."""
@@ -36,3 +41,16 @@ class Deed:
 def check_size(payload: bytes, limit: int, what: str) -> None:
     if len(payload) > limit:
         raise RefusalError("too_large", f"{what}: {len(payload)} bytes, over the limit of {limit}.")
+
+
+def merged(old: bytes, changes: bytes, what: str) -> bytes:
+    """Two msgpack maps as one. Only here do all changes meet, so only here can none be lost."""
+    try:
+        first, second = (
+            msgpack.unpackb(b or b"\x80", strict_map_key=False) for b in (old, changes)
+        )
+        new: bytes = msgpack.packb({**first, **second})
+    except (ValueError, TypeError) as error:
+        raise RefusalError("malformed", f"{what} must be a map.") from error
+    check_size(new, MAX_PAYLOAD_BYTES, what)
+    return new

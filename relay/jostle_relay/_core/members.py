@@ -10,7 +10,7 @@ from jostle._protocol.codes import clean_name
 from jostle._protocol.records import BLOCK
 
 from . import bodies, flushing, referee, sight, tokens
-from .deed import Deed, check_size
+from .deed import Deed, check_size, merged
 from .link import Link, RefusalError
 from .state import Member, Room
 
@@ -162,7 +162,7 @@ def set_properties(deed: Deed, change: a.SetProperties) -> None:
     if change.player != deed.member.id and not deed.by_rule:
         raise RefusalError("not_referee", "Only a rule may change another player's properties.")
     if member := deed.room.members.get(change.player):
-        member.properties = change.properties
+        member.properties = merged(member.properties, change.properties, "A player's properties")
         sight.refresh_all(deed.room)
         deed.room.announce(member.presence())
 

@@ -1,6 +1,7 @@
 """Which rule handles which message from a member."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from jostle._protocol import actions as a
@@ -85,12 +86,35 @@ def _commit(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
     if pending := referee.commit(room, member, commit):
         deed = Deed(room, member, tick, pending.sender, by_rule=True)
         # A referee that removes itself must first finish what needs it to be a member.
-        for effect in sorted(commit.effects, key=lambda effect: isinstance(effect, a.Remove)):
-            try:
-                _EFFECTS[type(effect)](deed, effect)
-            except RefusalError as error:
-                member.send(error.refused)
+        effects = sorted(commit.effects, key=lambda effect: isinstance(effect, a.Remove))
+        spawned = [each for each in effects if isinstance(each, a.Spawn)]
+        secretive = room.restricted or any(spawn.terms.rules for spawn in spawned)
+        hiding = (a.SetRules, a.SetListed, *[a.Attach] * secretive)
+        last = max((n + 1 for n, each in enumerate(effects) if isinstance(each, hiding)), default=0)
+        # What a rule spawns is shown to nobody until it has said who may see it.
+        try:
+            _apply(replace(deed, veiled=True), effects[:last])
+        finally:
+            _unveil(room, effects[:last])
+        _apply(deed, effects[last:])
     referee.dispatch(room)
+
+
+def _apply(deed: Deed, effects: list[a.Effect]) -> None:
+    for effect in effects:
+        try:
+            _EFFECTS[type(effect)](deed, effect)
+        except RefusalError as error:
+            deed.member.send(error.refused)
+
+
+def _unveil(room: Room, effects: list[a.Effect]) -> None:
+    numbers = [effect.record.body for effect in effects if isinstance(effect, a.Spawn)]
+    spawned = [room.bodies[number] for number in numbers if number in room.bodies]
+    for body in spawned:
+        body.veiled = False
+    for body in spawned:
+        sight.refresh(room, body)
 
 
 def housekeep(room: Room) -> None:

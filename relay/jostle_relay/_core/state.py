@@ -111,6 +111,8 @@ class Body:
     suspended_for: int = 0
 
     # Worked out from the rest, and only in a restricted room.
+    veiled: bool = False
+    """Spawned by a rule that has yet to finish saying who may see it."""
     viewers: dict[int, Member] = field(default_factory=dict)
     load: "dict[Body, None]" = field(default_factory=dict)
     position: tuple[float, float] | None = None
