@@ -214,7 +214,7 @@ def test_no_event_is_lost_or_doubled_across_cut_sockets():
     assert [entry[2] for entry in heard] == list(range(120))
 
 
-@pytest.mark.parametrize("trouble", ["none", "claim", "crash"])
+@pytest.mark.parametrize("trouble", ["none", "claim", "crash", "cut", "freeze"])
 @pytest.mark.parametrize("at", range(8, 48, 4))
 def test_a_sensor_counts_once_in_the_room_and_leaves_the_authors_callback_alone(trouble, at):
     hits, begun = [], []
@@ -241,8 +241,16 @@ def test_a_sensor_counts_once_in_the_room_and_leaves_the_authors_callback_alone(
     sim.run(0.5)
     ann.room.bodies["ball"].velocity = 4, 0
     sim.run((at + 1) / 60)
-    {"none": lambda: None, "claim": lambda: bob.room.claim("ball"), "crash": ann.crash}[trouble]()
-    sim.run(4)
+    {
+        "none": lambda: None,
+        "claim": lambda: bob.room.claim("ball"),
+        "crash": ann.crash,
+        "cut": ann.disconnect,
+        "freeze": lambda: ann.stall(3),
+    }[trouble]()
+    sim.run(3)
+    ann.reconnect()
+    sim.run(1)
     assert [hit for hit in hits if hit[0] == "cat"] == [("cat", "ball", None)]
     assert bob.room.space in begun
 
@@ -281,3 +289,26 @@ def test_a_coin_that_two_players_touch_counts_once():
     sim.run(2)
     assert len(taken) == 1
     assert "coin" not in bob.room.bodies
+
+
+@pytest.mark.parametrize("trouble", ["cut", "freeze"])
+def test_an_owner_that_was_replaced_unawares_does_not_act_as_well(trouble):
+    fuse = game_of(lambda space: {"bomb": ball(space, (0, 0))}, ground=False)
+
+    @fuse.prefab
+    def shard(room, space):
+        return ball(space, (3, 3))
+
+    @fuse.update
+    def explode(room, dt):
+        if room.now > 3 and "bomb" in room.bodies and room.owns("bomb"):
+            room.despawn("bomb")
+            room.spawn(shard)
+
+    sim = Sim(fuse)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    ann.disconnect() if trouble == "cut" else ann.stall(4)
+    sim.run(4)
+    ann.reconnect()
+    sim.run(1)
+    assert list(ann.room.bodies) == list(bob.room.bodies) == ["shard#2.1"]

@@ -87,8 +87,11 @@ class Room:
         return self._world.registry.find(name).owner or None
 
     def owns(self, name: str) -> bool:
-        """Whether this tab simulates the body. True from a claim on, unless that is refused."""
-        return self._world.registry.find(name).mine
+        """Whether this tab simulates the body. True from a claim on, unless that is refused.
+
+        False while the tab is cut off from others, as one of them will have taken over.
+        """
+        return self._world.ownership.is_sure(self._world.registry.find(name))
 
     def claim(self, name: str) -> None:
         """Ask for a body, with all that is jointed to it or stacked with it."""
@@ -283,7 +286,7 @@ class Room:
 
     def play(self, sound: str, volume: float = 1.0) -> None:
         """Play a sound in this tab. To have everyone hear it, play it in an event."""
-        if not self._world.replaying:
+        if not self._world.is_replay:
             self._client.sounds.append((sound, volume))
 
     def roll(self, count: int) -> None:

@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from pymunk import Vec2d
 
 from .entity import Entity
+from .handling import Normals
 
 _MAX_LATE_TICKS = 30
+# A contact whose normal is this much along gravity bears weight; any other is a sideways push.
+UPRIGHT = 0.7
 
 
 @dataclass(slots=True)
@@ -27,16 +30,20 @@ class _Debt:
 class Arrears:
     def __init__(self, slow: float) -> None:
         self._slow = slow
+        self._behind: dict[Entity, tuple[Entity, Vec2d]] = {}
+        """For each avatar simulated here: the body that it pushes sideways, and which way."""
         self._pushes: dict[Entity, tuple[object, float]] = {}
         self._debts: dict[Entity, _Debt] = {}
         self._velocities: dict[Entity, Vec2d] = {}
         self._moved: dict[Entity, int] = {}
         """A bit for each recent step, the newest lowest: whether the body was moving."""
 
-    def note(
-        self, avatar: Entity, body: Entity, direction: Vec2d, push: float, input: object, late: int
-    ) -> None:
-        """An avatar has just been controlled, giving `push` toward a body that this tab has."""
+    def note(self, avatar: Entity, impulse: Vec2d, input: object, late: int) -> None:
+        """A led avatar's `control` has just given it this impulse."""
+        if avatar not in self._behind:
+            return
+        body, direction = self._behind[avatar]
+        push = max(0, impulse.dot(direction))
         earlier_input, earlier = self._pushes.get(avatar, (None, 0.0))
         self._pushes[avatar] = (input, push)
         if input != earlier_input and push != earlier:
@@ -44,8 +51,12 @@ class Arrears:
             sliding = (self._moved.get(body, 0) % 2**steps).bit_count() > steps / 3
             self._debts[avatar] = _Debt(body, direction, push - earlier, sliding, steps)
 
-    def repay(self, crews: dict[Entity, list[Entity]]) -> None:
-        """After a step. `crews` has the avatars that are behind each of this tab's bodies."""
+    def repay(self, contacts: dict[Entity, Normals], gravity: Vec2d) -> None:
+        """After a step, given the contacts of the avatars that this tab simulates."""
+        self._behind = _who_is_behind_what(contacts, gravity.normalized())
+        crews: dict[Entity, list[Entity]] = {}
+        for avatar, (body, _) in self._behind.items():
+            crews.setdefault(body, []).append(avatar)
         self._debts = {a: debt for a, debt in self._debts.items() if debt.steps and debt.body.mine}
         for body, crew in crews.items():
             if debts := [debt for debt in self._debts.values() if debt.body is body]:
@@ -73,3 +84,24 @@ class Arrears:
     def forget(self, avatar: Entity) -> None:
         self._pushes.pop(avatar, None)
         self._debts.pop(avatar, None)
+
+
+def _who_is_behind_what(
+    contacts: dict[Entity, Normals], down: Vec2d
+) -> dict[Entity, tuple[Entity, Vec2d]]:
+    sideways = [
+        (avatar, other, -normal)
+        for avatar, normals in contacts.items()
+        for other, normal in normals.items()
+        if avatar.is_dynamic and abs(normal.dot(down)) < UPRIGHT
+    ]
+    behind = {
+        avatar: (other, direction)
+        for avatar, other, direction in sideways
+        if other.mine and other.is_dynamic and not other.player
+    }
+    for _ in contacts:
+        for avatar, other, direction in sideways:
+            if other in behind and direction.dot(behind[other][1]) > UPRIGHT:
+                behind.setdefault(avatar, behind[other])
+    return behind

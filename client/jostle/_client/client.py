@@ -133,6 +133,7 @@ class Client:
 
     def step(self, now: float, owed: int | None = None) -> None:
         if self._running:
+            self.session.stepping(now)
             self.clock.step(now, owed)
             self.input.latch()
             self.world.step()

@@ -9,7 +9,7 @@ from jostle._protocol.records import STEP, STEPS_PER_SECOND
 _SAMPLES = 32
 _SLEW = 0.02
 _JUMP_SECONDS = 0.25
-_TICK_TOLERANCE = 0.75
+_TICK_TOLERANCE = 3
 _LEAD_TOLERANCE = 0.6
 
 
@@ -29,6 +29,7 @@ class Clock:
         self._offset = 0.0
         self._target = 0.0
         self._fresh = True
+        self._stepped = 0.0
 
     def start(self, sent: float, room_time: float, now: float) -> None:
         self._samples.clear()
@@ -66,9 +67,13 @@ class Clock:
         if owed is not None:
             jump = round(error - owed) if abs(error - owed) > 1.5 else 0
         else:
-            jump = round(error) if abs(error) > _TICK_TOLERANCE or self._fresh else 0
+            stalled = now - self._stepped > 1.5 * STEP
+            jump = round(error) if stalled or self._fresh or abs(error) > _TICK_TOLERANCE else 0
         self.tick += 1 + jump
-        self.skipped = abs(jump) > 1
+        self.skipped = abs(jump) > _TICK_TOLERANCE + 1 or (
+            jump > 1 and now - self._stepped > 2 * STEP
+        )
+        self._stepped = now
         self.time += STEP
         behind = self.tick * STEP - self.time
         self.time += behind if self.skipped or self._fresh else _clamp(behind, _SLEW * STEP)

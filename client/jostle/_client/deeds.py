@@ -63,7 +63,7 @@ class Deeds:
                 "Set-up, avatar and prefab functions run in every tab, so they cannot act on the "
                 "room. Do this in @game.control, @game.on_join or a rule."
             )
-        return not self.world.replaying
+        return not self.world.is_replay
 
     def do(self, effect: a.Effect) -> None:
         if not self.allowed():

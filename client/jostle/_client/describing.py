@@ -164,19 +164,19 @@ class Describing:
 
     def _extras(self, entity: Entity, platform: Entity | None) -> tuple[object, ...]:
         """What a delta cannot say. A change in any of it needs a record."""
-        leading = self.world.leading
+        handling = self.world.handling
         extras = (
             self._flags(entity),
             platform,
             None if entity.traits == entity.first_traits else entity.traits,
-            leading.summary(entity) if entity.player else None,
+            handling.summary(entity) if entity.player else None,
         )
         return PLAIN if extras == PLAIN else extras
 
     def record(
         self, entity: Entity, now: Motion, platform: Entity | None, flags: int, tick: int
     ) -> Record:
-        sent, leading = entity.sent, self.world.leading
+        sent, handling = entity.sent, self.world.handling
         in_world = motion.compose(platform.motion(), now) if platform else now
         sent.base, sent.motion, sent.platform, sent.tick = in_world, now, platform, tick
         sent.resting, sent.extras = bool(flags & RESTING), self._extras(entity, platform)
@@ -188,13 +188,13 @@ class Describing:
             entity.epoch,
             MOTION.pack(*in_world),
             flags | self._flags(entity),
-            leading.controls(entity),
-            leading.report(entity),
+            handling.controls(entity),
+            handling.report(entity),
             (platform.number, MOTION.pack(*now)) if platform else None,
             None if entity.traits == entity.first_traits else entity.traits,
             self.world.suspension.supports(entity) if sent.resting or suspended else (),
         )
 
     def _flags(self, entity: Entity) -> int:
-        handled = HANDLED if entity in self.world.leading.handled else 0
+        handled = HANDLED if entity in self.world.handling.handled else 0
         return handled | (SUSPENDED if entity in self.world.suspension.held else 0)

@@ -53,7 +53,7 @@ class Hits:
             bodies = [entity for entity in pair if entity]
             if any(entity.settling > world.clock.tick for entity in bodies):
                 continue
-            if any(entity.mine or entity.body in despawned for entity in bodies):
+            if _is_witness(bodies) or any(entity.body in despawned for entity in bodies):
                 names = tuple(entity.name if entity else None for entity in pair)
                 low, high = sorted(entity.number if entity else -1 for entity in pair)
                 arguments = world.client.codec.pack(names, "A hit")
@@ -64,3 +64,10 @@ class Hits:
                     world.sending.urgent.setdefault(entity, 0)
                 elif entity.track.coasted:
                     self._unreported.setdefault(entity, {})[hit] = None
+
+
+def _is_witness(bodies: list[Entity]) -> bool:
+    """What runs into a body of this tab's that is lying still is its own tab's to report."""
+    own = [entity for entity in bodies if entity.mine]
+    moving = any(not entity.mine and not entity.track.rest for entity in bodies)
+    return bool(own) and not (moving and all(entity.sent.resting for entity in own))

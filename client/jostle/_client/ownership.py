@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from jostle._physics import motion
 from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol import messages as m
-from jostle._protocol.actions import Answer, Release
+from jostle._protocol.actions import Answer, Release, Spawn
 from jostle._protocol.records import COOLDOWN_SECONDS, HANDLED
 
 from .entity import Entity, Sent, Track
@@ -86,6 +86,7 @@ class Ownership:
                     continue
                 # A hand can pull a body out of a pile that another holds, but not off its joints.
                 loose = not jointed and kind == "grab" and _is_kept(other)
+                loose |= not jointed and kind == "claim" and other.terms.policy == "fixed"
                 if other.is_dynamic and not loose:
                     seen.add(other)
                     group.append(other)
@@ -119,9 +120,20 @@ class Ownership:
             return "policy"
         if entity.track.flags & HANDLED:
             shoving = anchor and not anchor.player and world.me < entity.owner
-            if not (shoving and anchor and world.leading.is_pushed(anchor)):
+            if not (shoving and anchor and world.handling.is_pushed(anchor)):
                 return "handled"
         return ""
+
+    def is_sure(self, entity: Entity) -> bool:
+        """Whether it is this tab's, and no other tab can be acting as its owner unheard of."""
+        world = self.world
+        if not (entity.mine and world.session.in_doubt) or entity.player == world.me:
+            return entity.mine
+        unheard = (do.action for do in world.session.unacknowledged)
+        if any(isinstance(each, Spawn) and each.record.body == entity.number for each in unheard):
+            return True
+        others = [*world.roster.players.values(), *world.roster.spectators.values()]
+        return all(player.away or player.id == world.me for player in others)
 
     def release(self, entity: Entity) -> None:
         if entity in self.holding:

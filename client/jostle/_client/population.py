@@ -102,6 +102,8 @@ class Population:
     def _restart(self, entity: Entity, appear: m.Appear, *, jump: bool) -> None:
         world = self.world
         entity.claim = 0
+        if not jump:
+            entity.settling = world.clock.tick + 3
         world.registry.set_mine(entity, False)
         world.riders.board(entity, None)
         world.leading.led.pop(entity, None)

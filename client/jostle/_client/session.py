@@ -17,6 +17,8 @@ PING_SECONDS = 0.25
 # A heartbeat goes this much early if it can share a frame, which costs the relay far less.
 _RIDE_ALONG_SECONDS = 0.04
 _UNANSWERED_PINGS = 20
+_DOUBTFUL_SECONDS = 1.0
+_DOUBTFUL_PINGS = round(_DOUBTFUL_SECONDS / PING_SECONDS) + 1
 _WELCOME_SECONDS = 20.0
 _FIRST_RETRY_SECONDS = 0.25
 _LAST_RETRY_SECONDS = 4.0
@@ -40,6 +42,8 @@ class Session:
         self._next_ping = inf
         self._told_hidden = False
         self._unanswered = 0
+        self._stepped = inf
+        self._woke: float | None = None
         self._failures = 0
         self._mail_read = 0
         self._mail_next = 0
@@ -47,6 +51,16 @@ class Session:
     @property
     def online(self) -> bool:
         return self.status == "playing"
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the relay may have given this tab's tokens away without its having heard."""
+        return not self.online or self._woke is not None or self._unanswered > _DOUBTFUL_PINGS
+
+    def stepping(self, now: float) -> None:
+        if now - self._stepped > _DOUBTFUL_SECONDS:
+            self._woke = now
+        self._stepped = now
 
     def opened(self, now: float) -> None:
         returning = self.identity.player != 0
@@ -101,9 +115,12 @@ class Session:
             self._outbox.extend(map(encode, self.unacknowledged))
         self.status, self._greeted, self._next_ping = "playing", None, now
         self._failures = self._unanswered = 0
+        self._stepped, self._woke = now, None
 
     def ponged(self, pong: m.Pong, now: float) -> None:
         self._unanswered = 0
+        if self._woke is not None and pong.sent >= self._woke:
+            self._woke = None
         self.clock.observe(pong.sent, pong.time, now)
         self._acknowledge(pong.done)
 

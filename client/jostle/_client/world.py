@@ -22,6 +22,7 @@ from .describing import Describing
 from .dragging import Dragging
 from .drives import StopsDrive
 from .entity import Entity
+from .handling import Handling
 from .hits import Hits
 from .leading import Leading
 from .ownership import Ownership
@@ -29,6 +30,7 @@ from .platforms import Platforms
 from .population import Population
 from .predicting import Predicting
 from .registry import Registry, check_body
+from .replaying import Replaying
 from .resting import Resting
 from .riders import Riders
 from .sending import Sending
@@ -52,7 +54,7 @@ class World:
         self.me = 0
         self.setting_up = False
         self.building = 0
-        self.replaying = False
+        self.is_replay = False
         self._postponed: deque[Callable[[], None]] = deque()
 
         self.space = Space(self.span)
@@ -68,6 +70,8 @@ class World:
         self.describing = Describing(self)
         self.sending = Sending(self)
         self.ownership = Ownership(self)
+        self.handling = Handling(self)
+        self.replaying = Replaying(self)
         self.leading = Leading(self)
         self.predicting = Predicting(self)
         self.attaching = Attaching(self)
@@ -143,6 +147,7 @@ class World:
     def dismiss(self, entity: Entity) -> None:
         for part in (self.copies, self.ownership, self.predicting, self.attaching, self.leading):
             part.forget(entity)
+        self.handling.forget(entity)
         self.suspension.forget(entity)
         self.props.pop(entity, None)
         self.predicted.pop(entity, None)
@@ -201,7 +206,7 @@ class World:
             entity.placed = motion.read(entity.body)
 
         touches = mixed_contacts(self)
-        self.leading.sense([copy for _, copy in touches if copy.player])
+        self.handling.sense([copy for _, copy in touches if copy.player])
         claim_touched(self, touches)
         self.predicting.claim_approaching()
         self.leading.decide()
@@ -228,7 +233,7 @@ class World:
         me = self.roster.me
         if self.hooks.control and me.seat is not None and (me.body or not self.hooks.avatar):
             self.hooks.control(self.room, me, STEP)
-        self.leading.before_step()
+        self.replaying.before_step()
         self.notify("update", STEP)
         self.dragging.before_step()
 

@@ -77,10 +77,14 @@ def used_up(room: Room, body: int) -> None:
 
 
 def _is_echo(room: Room, member: Member, call: Call) -> bool:
-    """Whether another tab has just reported the same collision."""
+    """Whether the same collision is counted from another tab's report."""
     if call.hit is None:
         return False
     recently = room.now - SAME_HIT_SECONDS
+    # From a tab that was silent and has lost both bodies. Their new owner sees the hit too.
+    pair = [room.bodies.get(number) for number in call.hit if number >= 0]
+    if all(body and body.owner != member.id and body.taken[1] < recently for body in pair):
+        return True
     room.hits = {key: report for key, report in room.hits.items() if report[1] > recently}
     key = (call.rule, call.hit)
     if key in room.hits and room.hits[key][0] != member.id:

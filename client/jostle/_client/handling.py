@@ -1,0 +1,137 @@
+"""What avatars touch in this tab, and what it tells the others of its own player's hands."""
+
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+from pymunk import Vec2d
+
+from jostle._physics.space import contacts_of
+from jostle._protocol.records import (
+    MAX_SUPPORTS,
+    Contact,
+    Controls,
+    is_sane,
+)
+
+from .entity import Entity
+
+if TYPE_CHECKING:
+    from .world import World
+
+_HANDLED_TICKS = 9
+
+Normals = dict[Entity, Vec2d]
+
+
+class Handling:
+    def __init__(self, world: "World") -> None:
+        self.world = world
+        self.contacts: dict[Entity, Normals] = {}
+        """For each avatar, the shared bodies on it, with normals that point at the avatar."""
+        self.handled: set[Entity] = set()
+        """The bodies that this tab's own player is on. Others leave them with it."""
+        self.lately: dict[Entity, deque[int]] = {}
+        """The last few ticks at which that player touched each body."""
+
+    def sense(self, bumped: list[Entity]) -> None:
+        """After a step: find what the avatars here touch, and what this tab's player handles.
+
+        Of the copies, only those that are led or have `bumped` one of this tab's bodies are asked.
+        """
+        registry, tick = self.world.registry, self.world.clock.tick
+        self.contacts = {avatar: {} for avatar in registry.avatars.values()}
+        for avatar in [
+            a for a in self.contacts if a.mine or a in self.world.leading.led or a in bumped
+        ]:
+            found = ((registry.of(body), normal) for body, normal in contacts_of(avatar.body))
+            self.contacts[avatar] = {e: normal for e, normal in found if e and not e.is_platform}
+        if me := registry.avatars.get(self.world.me):
+            for other in self.contacts[me]:
+                self.lately.setdefault(other, deque(maxlen=3)).append(tick)
+            for other, ticks in self.lately.items():
+                if ticks[-1] < tick and not other.terms.predicted and _is_chasing(me, other):
+                    ticks.append(tick)
+        self.lately = {
+            entity: ticks
+            for entity, ticks in self.lately.items()
+            if tick - ticks[-1] < _HANDLED_TICKS
+        }
+        # A puck that was only struck is free at once for the next player to block.
+        handled = {
+            entity
+            for entity, ticks in self.lately.items()
+            if not entity.player
+            and (not entity.terms.predicted or (len(ticks) == 3 and tick - ticks[-1] < 4))
+        }
+        for entity in sorted(handled ^ self.handled, key=lambda entity: entity.number):
+            self.world.sending.urgent.setdefault(entity, 0)
+        self.handled = handled
+
+    def controls(self, entity: Entity) -> Controls | None:
+        if entity.player != self.world.me:
+            return None
+        hands = self.world.client.input.hands
+        return hands.interest.filter(hands.now)
+
+    def report(self, entity: Entity) -> tuple[Contact, ...]:
+        """An avatar's contacts, as its tab tells the others."""
+        contacts = []
+        for other, normal in list(self.contacts.get(entity, {}).items())[:MAX_SUPPORTS]:
+            turn = -facing(other)
+            place = (entity.body.position - other.body.position).rotated(turn)
+            if is_sane(place):
+                contacts.append(Contact(other.number, _pair(place), _pair(normal.rotated(turn))))
+        return tuple(contacts)
+
+    def summary(self, avatar: Entity) -> tuple[Any, ...]:
+        return self.controls(avatar), {other.number for other in self.contacts.get(avatar, ())}
+
+    def input_changed(self, avatar: Entity) -> bool:
+        """Whether a key has gone down or up, which must be replayed on the very step."""
+        now, sent = self.controls(avatar), avatar.sent.controls
+        if not (now and sent):
+            return False
+        digital = now.axis != sent.axis and all(part in (-1, 0, 1) for part in now.axis)
+        buttons = (now.keys, now.pointer_down) != (sent.keys, sent.pointer_down)
+        return digital or buttons or bool(now.pressed)
+
+    def is_pushed(self, entity: Entity) -> bool:
+        """Whether this tab's player is behind a body, directly or through others."""
+        group = [entity]
+        for member in group:
+            if member in self.handled or member in self.world.ownership.holding:
+                return True
+            for body, _ in contacts_of(member.body):
+                other = self.world.registry.of(body)
+                if other and other.mine and not other.player and other not in group:
+                    group.append(other)
+        return False
+
+    def reported(self, avatar: Entity) -> dict[Entity, Contact]:
+        """A copy's contacts, by its own tab's newest account."""
+        record, entities = avatar.track.newest, self.world.registry.by_number
+        if avatar.mine or not record:
+            return {}
+        return {entities[c.body]: c for c in record.contacts if c.body in entities}
+
+    def forget(self, entity: Entity) -> None:
+        self.contacts.pop(entity, None)
+        self.lately.pop(entity, None)
+        for normals in self.contacts.values():
+            normals.pop(entity, None)
+
+
+def _is_chasing(avatar: Entity, body: Entity) -> bool:
+    """A shove from someone else may part them for a moment. That is not letting go."""
+    toward = body.body.position - avatar.body.position
+    near = toward.length < body.reach + 2 * avatar.width
+    return near and avatar.body.velocity.dot(toward.normalized()) > avatar.width / 4
+
+
+def facing(entity: Entity) -> float:
+    """A ball's angle says nothing about where it is touched."""
+    return 0.0 if entity.is_round else entity.body.angle
+
+
+def _pair(vector: Vec2d) -> tuple[float, float]:
+    return vector.x, vector.y
