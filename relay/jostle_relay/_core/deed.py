@@ -44,13 +44,14 @@ def check_size(payload: bytes, limit: int, what: str) -> None:
 
 
 def merged(old: bytes, changes: bytes, what: str) -> bytes:
-    """Two msgpack maps as one. Only here do all changes meet, so only here can none be lost."""
+    """Two msgpack maps as one. Only here do all changes meet, so only here can none be lost.
+
+    Anything but a map simply takes the place of what was there.
+    """
     try:
-        first, second = (
-            msgpack.unpackb(b or b"\x80", strict_map_key=False) for b in (old, changes)
-        )
+        first, second = (msgpack.unpackb(each, strict_map_key=False) for each in (old, changes))
         new: bytes = msgpack.packb({**first, **second})
-    except (ValueError, TypeError) as error:
-        raise RefusalError("malformed", f"{what} must be a map.") from error
+    except (ValueError, TypeError):
+        new = changes
     check_size(new, MAX_PAYLOAD_BYTES, what)
     return new

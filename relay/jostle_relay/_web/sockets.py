@@ -41,12 +41,12 @@ SOCKET_GONE = (OSError, RuntimeError)
 
 
 class _Connection:
-    __slots__ = ("going_away", "limit", "since", "spent", "wanted")
+    __slots__ = ("going_away", "gone", "limit", "since", "spent", "wanted")
 
     def __init__(self) -> None:
         self.wanted = asyncio.Event()  # the hub has something for this connection
         self.limit = asyncio.timeout(None)
-        self.going_away = False
+        self.going_away = self.gone = False
         self.spent, self.since = 0.0, time.monotonic()
 
     async def rest(self) -> None:
@@ -125,7 +125,7 @@ class Switchboard:
 
     async def _write(self, link: Link, connection: _Connection, send: Send) -> None:
         take, wanted = self._hub.take, connection.wanted
-        while True:
+        while not connection.gone:
             wanted.clear()
             while (frame := take(link, time.monotonic())) is not None:
                 self.frames_out += 1
@@ -156,7 +156,10 @@ class Switchboard:
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
-        connection.end_within(0)
+        # The writer is asked to stop. Cancelling it could cross with the server's own cancelling.
+        connection.gone = True
+        connection.wanted.set()
+        connection.end_within(FAREWELL_SECONDS)
 
     async def _receive_in_turns(self, link: Link, connection: _Connection, frame: bytes) -> None:
         """For a frame that could hold up other rooms: a hello, a large one, or a long batch."""
