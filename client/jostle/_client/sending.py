@@ -148,7 +148,7 @@ class Sending:
                     entity, now, platform, batch, TELEPORTED if jumped else 0, force=True
                 )
                 return
-        if due or (entity.player and self.world.leading.input_changed(entity)):
+        if due or (entity.player and self.world.handling.input_changed(entity)):
             self._describing.describe(entity, now, platform, batch)
 
     def _jumped(self, earlier: Motion, now: Motion) -> bool:
