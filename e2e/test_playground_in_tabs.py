@@ -46,12 +46,12 @@ def test_three_tabs_share_a_crate_and_a_late_one_agrees(tabs, relay):
     for tab in (ann, bob):
         tab.wait_for_body(TOP_CRATE, lambda crate: crate.owner == cats and crate.x > placed.x + 0.4)
 
-    # Cat's tab closes with the crate in the air, which a held crate is sure to be.
+    # Cat lets it fall from high up, and her tab closes while it is in the air.
     cat.wait_for_rest(TOP_CRATE)
     with cat.dragging(TOP_CRATE):
         cat.point((0.5, 5.5))
-        ann.wait_for_body(TOP_CRATE, lambda crate: crate.y > 2)
-        cat.close()
+        ann.wait_for_body(TOP_CRATE, lambda crate: crate.y > 5)
+    cat.close()
     ann.wait_for_body(TOP_CRATE, lambda crate: crate.owner != cats and crate.y < 1.5)
     assert FLOOR + 0.45 < ann.wait_for_rest(TOP_CRATE).y < 1.5
     ann.wait_for(lambda world: cats not in world.players and cats not in world.avatars)

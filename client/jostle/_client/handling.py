@@ -18,7 +18,7 @@ from .entity import Entity
 if TYPE_CHECKING:
     from .world import World
 
-_HANDLED_TICKS = 9
+_HANDLED_TICKS = 7
 
 Normals = dict[Entity, Vec2d]
 

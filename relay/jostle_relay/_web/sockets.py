@@ -41,12 +41,12 @@ SOCKET_GONE = (OSError, RuntimeError)
 
 
 class _Connection:
-    __slots__ = ("going_away", "gone", "limit", "since", "spent", "wanted")
+    __slots__ = ("going_away", "limit", "since", "spent", "wanted")
 
     def __init__(self) -> None:
-        self.wanted = asyncio.Event()  # the hub has something for this connection
+        self.wanted: asyncio.Future[None] | None = None  # done when the hub has something for it
         self.limit = asyncio.timeout(None)
-        self.going_away = self.gone = False
+        self.going_away = False
         self.spent, self.since = 0.0, time.monotonic()
 
     async def rest(self) -> None:
@@ -124,9 +124,9 @@ class Switchboard:
             del self._connections[link]
 
     async def _write(self, link: Link, connection: _Connection, send: Send) -> None:
-        take, wanted = self._hub.take, connection.wanted
-        while not connection.gone:
-            wanted.clear()
+        take, loop = self._hub.take, asyncio.get_running_loop()
+        while True:
+            connection.wanted = wanted = loop.create_future()
             while (frame := take(link, time.monotonic())) is not None:
                 self.frames_out += 1
                 self.bytes_out += len(frame)
@@ -134,7 +134,7 @@ class Switchboard:
             if link.closed:
                 await send({"type": "websocket.close", "code": 1000})
                 return
-            await wanted.wait()
+            await wanted
 
     async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
         hub, clock = self._hub, time.monotonic
@@ -156,10 +156,7 @@ class Switchboard:
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
-        # The writer is asked to stop. Cancelling it could cross with the server's own cancelling.
-        connection.gone = True
-        connection.wanted.set()
-        connection.end_within(FAREWELL_SECONDS)
+        connection.end_within(0)
 
     async def _receive_in_turns(self, link: Link, connection: _Connection, frame: bytes) -> None:
         """For a frame that could hold up other rooms: a hello, a large one, or a long batch."""
@@ -203,7 +200,8 @@ class Switchboard:
         try:
             for link in self._hub.tick(time.monotonic()):
                 if connection := self._connections.get(link):
-                    connection.wanted.set()
+                    if (wanted := connection.wanted) and not wanted.done():
+                        wanted.set_result(None)
                     if link.closed:
                         connection.end_within(FAREWELL_SECONDS)
         except Exception:
