@@ -26,9 +26,10 @@ def figures(quick: bool) -> list[Figure]:
 
 
 def _steps(quick: bool) -> list[Figure]:
+    """Boxes that touch nothing: a deeper heap has more contacts a box, which is pymunk's work."""
     count = 30 if quick else 1000
     few, many = step.measure(
-        [("drum", count), ("drum", 10 * count)], *((1, 90) if quick else (3, 75))
+        [("drift", count), ("drift", 10 * count)], *((1, 45) if quick else (5, 60))
     )
     bare = ratio(step.totals(many, "bare"), step.totals(few, "bare")) / 10
     found = []
