@@ -29,7 +29,7 @@ def _steps(quick: bool) -> list[Figure]:
     """Boxes that touch nothing: a deeper heap has more contacts a box, which is pymunk's work."""
     count = 30 if quick else 1000
     few, many = step.measure(
-        [("drift", count), ("drift", 10 * count)], *((1, 45) if quick else (5, 60))
+        [("drift", count), ("drift", 10 * count)], *((1, 45) if quick else (3, 120))
     )
     bare = ratio(step.totals(many, "bare"), step.totals(few, "bare")) / 10
     found = []
