@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# Folders of other people's code. A virtual environment is also known by what is inside it.
-FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
+# Folders of other people's code, and of tools' output. A virtual environment is known by its files.
+FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "test-results"})
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 

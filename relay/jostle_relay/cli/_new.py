@@ -20,7 +20,10 @@ def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to make.")],
     template: Annotated[
         Template,
-        typer.Option(help="Walk and push; score goals, with rules; or drag and spawn."),
+        typer.Option(
+            metavar="KIND",
+            help="platformer: walk and push. football: goals and rules. sandbox: drag and spawn.",
+        ),
     ] = Template.PLATFORMER,
 ) -> None:
     """Start a project: a game, its tests and a CI workflow."""
