@@ -58,6 +58,12 @@ def test_a_shot_that_the_defender_saw_blocked_is_no_goal(speed):
     assert outcomes == {(True, 0), (False, 1)}
 
 
+def test_a_mallet_keeps_to_its_own_half():
+    sim, ann, _ = two(hockey)
+    ann.key_down("ArrowRight")
+    assert max(trace(sim, 3, lambda: ann.room.me.body.position.x)) < -0.6
+
+
 def test_a_rocket_is_taken_lit_and_seen_to_burst():
     sim, ann, bob = two(fireworks)
     bob.key_down("ArrowLeft")

@@ -17,7 +17,6 @@ class Match:
 
 game = Game("Air hockey", size=(18, 12), state=Match, seats=2)
 END, SIDE, MOUTH, TO_WIN = 8, 4.4, 1.6, 7
-FENCE = 0b10  # a collision category that stops mallets and lets the puck through
 
 
 def limit_speed(body: pymunk.Body, gravity: Vec2d, damping: float, dt: float) -> None:
@@ -31,17 +30,14 @@ def table(room: Room, space: pymunk.Space) -> None:
     space.damping = 0.85
     rails = [BB(-40, SIDE, 40, 40), BB(-40, -40, 40, -SIDE)]
     rails += [BB(x, y, x + 32, y + 9) for x in (-40, END) for y in (MOUTH, -MOUTH - 9)]
-    fences = [BB(-40, -9, -END, 9), BB(END, -9, 40, 9), BB(-0.2, -9, 0.2, 9)]
-    for area in rails + fences:
+    for area in rails:
         shape = pymunk.Poly.create_box_bb(space.static_body, area)
-        shape.color, shape.hidden = "#1d2745", area in fences
-        shape.filter = pymunk.ShapeFilter(categories=FENCE if area in fences else 1)
-        shape.elasticity = 0 if area in fences else 0.9
+        shape.elasticity, shape.color = 0.9, "#1d2745"
         space.add(shape)
     puck = pymunk.Body(0.2, math.inf)
     puck.position, puck.velocity_func = (-3, 0), limit_speed
     disc = pymunk.Circle(puck, 0.38)
-    disc.elasticity, disc.color, disc.filter = 1, "#28324f", pymunk.ShapeFilter(mask=1)
+    disc.elasticity, disc.color = 1, "#28324f"
     space.add(puck, disc)
     room.share("puck", puck, remote="predict")
 
@@ -59,13 +55,12 @@ def mallet(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
 @game.control
 def steer(room: Room, me: Player, dt: float) -> None:
     if me.body:
-        way = 1 if me.seat else -1
-        x = way * max(0.85, min(END - 0.65, me.pointer.x * way))
-        target = Vec2d(x, max(0.65 - SIDE, min(SIDE - 0.65, me.pointer.y)))
-        wanted = (target - me.body.position) * 18 if me.pointer_down else me.axis * 8
-        me.body.velocity = (
-            wanted.scale_to_length(min(wanted.length, 18)) if wanted.length else wanted
-        )
+        here, way = me.body.position, 1 if me.seat else -1
+        aim = me.pointer if me.pointer_down else here + me.axis * 0.45
+        # A mallet keeps to its own half.
+        x = way * max(0.65, min(END - 0.65, aim.x * way))
+        wanted = (Vec2d(x, max(0.65 - SIDE, min(SIDE - 0.65, aim.y))) - here) * 18
+        me.body.velocity = wanted.scale_to_length(18) if wanted.length > 18 else wanted
 
 
 @game.update
