@@ -1,8 +1,8 @@
 """A tab's estimate of room time, and its count of steps."""
 
 from collections import deque
+from collections.abc import Iterable
 from math import floor
-from statistics import median
 
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
 
@@ -47,8 +47,8 @@ class Clock:
             self._samples.clear()
         self._samples.append((trip, offset))
         self._target = min(self._samples)[1]
-        self.round_trip = median(trip for trip, _ in list(self._samples)[-5:])
-        one_way = median(trip for trip, _ in self._samples) / 2 * STEPS_PER_SECOND
+        self.round_trip = _median(trip for trip, _ in list(self._samples)[-5:])
+        one_way = _median(trip for trip, _ in self._samples) / 2 * STEPS_PER_SECOND
         if abs(one_way - self.lead) > _LEAD_TOLERANCE:
             self.lead = round(one_way)
         if abs(self._target - self._offset) > _JUMP_SECONDS:
@@ -78,6 +78,11 @@ class Clock:
         behind = self.tick * STEP - self.time
         self.time += behind if self.skipped or self._fresh else _clamp(behind, _SLEW * STEP)
         self._fresh = False
+
+
+def _median(values: Iterable[float]) -> float:
+    ranked = sorted(values)
+    return (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def _clamp(value: float, limit: float) -> float:

@@ -1,7 +1,6 @@
 """The shared bodies in a tab's space: building them, finding them and taking them away."""
 
 from collections.abc import Callable, Iterator, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import pymunk
@@ -53,6 +52,8 @@ class Registry(Mapping[str, pymunk.Body]):
             return entity
         if name == DECOY:
             return self._decoy
+        from difflib import get_close_matches  # Only now, to keep it out of every start.
+
         error = KeyError(name)
         if not isinstance(name, str):
             error.add_note("Pass the body's name: room.name_of(body).")

@@ -5,7 +5,7 @@ from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from operator import attrgetter, call
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, dataclass_transform, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, cast, dataclass_transform, get_args, get_origin
 
 MAX_INTEGER = 2**53
 MAX_FLOAT = 1e12
@@ -24,7 +24,19 @@ class MalformedError(ValueError):
 @dataclass_transform(frozen_default=True)
 def part(cls: type[T]) -> type[T]:
     """Declare a piece of a message: an array of its fields."""
-    return dataclass(frozen=True, slots=True)(cls)
+    # Compiling a repr, an equality and a docstring for every class would slow each tab's start.
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    made: Any = dataclass(frozen=True, slots=True, repr=False, eq=False)(cls)
+    values = attrgetter("__class__", *made.__slots__)
+    made.__eq__ = lambda self, other: type(other) is made and values(self) == values(other)
+    made.__hash__ = lambda self: hash(values(self))
+    made.__repr__ = _describe
+    return cast(type[T], made)
+
+
+def _describe(self: Any) -> str:
+    shown = ", ".join(f"{field.name}={getattr(self, field.name)!r}" for field in fields(self))
+    return f"{type(self).__name__}({shown})"
 
 
 @dataclass_transform(frozen_default=True)
