@@ -7,6 +7,7 @@ import pytest
 from scenes import OneMachine, assert_agree, box, floor, game_of, trace, walker
 
 from jostle import Game
+from jostle._client.replaying import Lead
 from jostle.testing import Sim
 
 RTTS = pytest.mark.parametrize("rtt", [0.1, 0.25])
@@ -163,6 +164,24 @@ def test_two_who_drop_into_one_spot_end_up_in_the_same_order_on_both_screens(rtt
     assert_agree(peers, 0.02)
     first, second = sorted(peer.room.me.body.position.x for peer in peers)
     assert second - first == pytest.approx(0.5, abs=0.02)
+
+
+def test_two_tabs_cannot_keep_each_others_avatar_where_it_is_not():
+    game = game_of(lambda s: {"a": box(s, (-4, 0)), "b": box(s, (4, 0))}, ground=False)
+    game.avatar(lambda room, space, player: walker(space, (player.seat * 8 - 4.74, 0)))
+    game.control(lambda room, me, dt: me.body.apply_force_at_local_point((0.2, 0)))
+    sim = Sim(game)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(1)
+    for _ in range(30):
+        for peer, other in (peers, peers[::-1]):
+            world = peer.room._world
+            copy = world.registry.find(other.room.me.avatar)
+            copy.body.position = peer.room.me.body.position - pymunk.Vec2d(0.49, 0)
+            world.leading.led.setdefault(copy, Lead(world.clock.tick, world.clock.tick))
+        sim.step()
+    sim.run(5)
+    assert_agree(peers, 0.1)
 
 
 def plank_game(spring, places=(-2.0, 1.2)):

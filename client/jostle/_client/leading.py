@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 from pymunk import Vec2d
 
 from jostle._protocol.records import (
+    STEP,
     TELEPORTED,
 )
 
 from .arrears import UPRIGHT
+from .copies import in_world
 from .entity import Entity
 from .handling import Normals, facing
 from .replaying import Lead, is_idle
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from .world import World
 
 _LINGER_TICKS = 15
+_STRAY_TICKS = 40
 
 
 class Leading:
@@ -32,9 +35,11 @@ class Leading:
         self.touched: dict[Entity, None] = {}
         """This tab's bodies that any avatar is on."""
         self._followed: dict[Entity, Entity] = {}
+        self._doubted: dict[Entity, int] = {}
+        """Avatars that strayed, with the tick until which they are only steered."""
 
     def forget(self, entity: Entity) -> None:
-        for table in (self.led, self.touched, self._followed):
+        for table in (self.led, self.touched, self._followed, self._doubted):
             table.pop(entity, None)
         self.world.replaying.arrears.forget(entity)
 
@@ -74,6 +79,7 @@ class Leading:
                 if (
                     avatar not in leaders
                     and avatar.is_dynamic
+                    and self._doubted.get(avatar, tick) <= tick
                     and any(
                         (other.mine or other in leaders)
                         and self._leads(other, avatar, normal, depths)
@@ -83,7 +89,9 @@ class Leading:
                     self.led.setdefault(avatar, Lead(tick, tick)).touched = tick
                     leaders[avatar], found = None, True
         for avatar, lead in list(self.led.items()):
-            jumped = avatar.track.last and avatar.track.last.flags & TELEPORTED
+            jumped = bool(avatar.track.last and avatar.track.last.flags & TELEPORTED)
+            if self._has_strayed(avatar, lead):
+                self._doubted[avatar], jumped = tick + 2 * _STRAY_TICKS, True
             if avatar.mine or avatar not in graph or jumped or tick - lead.touched > _LINGER_TICKS:
                 del self.led[avatar]
                 self.world.replaying.arrears.forget(avatar)
@@ -95,6 +103,19 @@ class Leading:
         self._note_pressed()
         here = {avatar: graph[avatar] for avatar in graph if avatar.mine or avatar in self.led}
         self.world.replaying.arrears.repay(here, self.world.space.gravity)
+
+    def _has_strayed(self, avatar: Entity, lead: Lead) -> bool:
+        """Whether the copy has been far from its player for longer than delay can explain.
+
+        Two tabs that each lead the other's avatar would confirm each other's contact for ever.
+        """
+        if last := avatar.track.last:
+            true = in_world(last)
+            speed = max(avatar.body.velocity.length, Vec2d(*true[3:5]).length)
+            allowed = avatar.width + speed * (2 * last.playout.delay + _LINGER_TICKS) * STEP
+            far = avatar.body.position.get_distance(true[1:3]) > allowed
+            lead.astray = lead.astray + 1 if far else 0
+        return lead.astray > _STRAY_TICKS
 
     def _note_pressed(self) -> None:
         self.touched, self._followed = {}, {}

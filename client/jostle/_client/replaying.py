@@ -32,6 +32,7 @@ class Lead:
     confirmed: int
     """The last tick at which the avatar's own tab did, or else the first of the lead."""
     met: bool = False
+    astray: int = 0
     settling: int = 0
     """For how many steps both tabs have had it at rest."""
 
