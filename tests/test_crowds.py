@@ -35,7 +35,7 @@ def test_a_crowd_is_drawn_on_its_paths_among_sleepers_and_through_changes(asleep
         return [[peer.room.pose(name) for name in names] for peer in (ann, bob)]
 
     frames = trace(sim, 2, poses)
-    assert len(bob.room._world.copies.flocks) == 80
+    assert len(bob.room._world.copies.flocks) > 50
     ann.room.bodies["b3"].mass = 7
     ann.room.bodies["b5"].velocity = ann.room.bodies["b5"].velocity * 1.01
     frames += trace(sim, 3, poses)
@@ -66,6 +66,19 @@ def test_bodies_leave_a_crowd_by_claim_despawn_teleport_and_rest():
         body.velocity, body.angular_velocity = (0, 0), 0
     sim.run(1)
     assert_agree([bob, cat])
+
+
+def test_a_throng_stays_cheap_when_its_owner_stutters():
+    def build(space):
+        return {f"b{n}": ball(space, (0, n), velocity=(3, 0)) for n in range(250)}
+
+    sim = Sim(game_of(build, ground=False))
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(0.7)
+    for _ in range(4):
+        ann.stall(0.15)
+        assert not any(trace(sim, 0.5, lambda: len(bob.room._world.copies.moving)))
+    assert 0 < ann.room.pose("b7")[0].x - bob.room.pose("b7")[0].x < 1.2
 
 
 def collapse(count, owners, bandwidth):

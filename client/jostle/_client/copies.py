@@ -23,7 +23,7 @@ from jostle._protocol.records import (
 )
 
 from .entity import Entity, Sample, Track
-from .flocks import Flocks
+from .flocks import THRONG, Flocks
 from .playout import Playout
 
 if TYPE_CHECKING:
@@ -171,7 +171,8 @@ class Copies:
         """Whether nothing but its owner's snapshots is acting on a moving copy."""
         track = entity.track
         special = entity.player or entity.centre or entity.attachment or entity.terms.predicted
-        return not (special or track.offset or track.coasted or entity in self._broken)
+        easing = track.offset and len(self.moving) < THRONG
+        return not (special or easing or track.coasted or entity in self._broken)
 
     def target(self, entity: Entity) -> Motion | None:
         """Where the owner had it at the playout's head, or None if that is not known yet."""
@@ -238,7 +239,7 @@ class Copies:
     def keep_out_of_walls(self) -> None:
         """After a step: an offset must not carry a copy into what cannot give way."""
         slop = self.world.space.collision_slop
-        for entity in self.moving:
+        for entity in self.moving if len(self.moving) < THRONG else ():
             offset = entity.track.offset
             if offset and abs(offset[1]) + abs(offset[2]) > slop and entity.is_dynamic:
                 entity.body.each_arbiter(self._back_out, entity, slop)

@@ -108,7 +108,7 @@ class Flock:
         while len(sheets) > 1 and sheets[1][0] < head:
             sheets.popleft()
         if len(sheets) < 2:
-            return
+            return  # Snapshots are late, and local physics carries the members on.
         (start, earlier), (end, later) = sheets[0], sheets[1]
         steps = end - start
         u, seconds = max(0, head - start) / steps, steps * STEP

@@ -12,7 +12,10 @@ from .playout import Playout
 if TYPE_CHECKING:
     from .copies import Copies
 
-_GATHER_EVERY_TICKS = 15
+_GATHER_EVERY_TICKS = 10
+_COAST_TICKS = 15
+# Easing this many copies one by one would make the tab late, which would need more easing.
+THRONG = 200
 
 
 class Flocks:
@@ -22,6 +25,7 @@ class Flocks:
         self.copies = copies
         self._flocks: dict[Playout, Flock] = {}
         self._homes: dict[Entity, Flock] = {}
+        self._gathered = 0
 
     def __len__(self) -> int:
         return len(self._homes)
@@ -58,7 +62,8 @@ class Flocks:
 
     def drop_starved(self) -> None:
         for flock in list(self._flocks.values()):
-            if flock.is_thin or flock.playout.head > flock.newest_tick:
+            patience = _COAST_TICKS if len(flock.places) >= THRONG else 0
+            if flock.is_thin or flock.playout.head > flock.newest_tick + patience:
                 self._dissolve(flock)
 
     def steer(self) -> None:
@@ -68,8 +73,10 @@ class Flocks:
     def gather(self) -> None:
         """Now and then, make a sender's flock anew if enough copies have fallen into step."""
         copies = self.copies
-        if len(copies.moving) < MIN_SIZE or copies.world.clock.tick % _GATHER_EVERY_TICKS:
+        tick = copies.world.clock.tick
+        if len(copies.moving) < MIN_SIZE or 0 <= tick - self._gathered < _GATHER_EVERY_TICKS:
             return
+        self._gathered = tick
         for key, joining in self._in_step().items():
             old = self._flocks.get(key[0])
             if len(joining) < max(MIN_SIZE, len(old.places) / 10 if old else 0):
@@ -82,7 +89,7 @@ class Flocks:
                 joining.sort(key=lambda entity: entity.number)
                 flock = self._flocks[key[0]] = Flock(joining, key[0], copies.world.quantum)
                 for entity in joining:
-                    self._homes[entity] = flock
+                    self._homes[entity], entity.track.offset = flock, None
                     del copies.moving[entity]
 
     def _in_step(self) -> dict[tuple[Playout, tuple[int, ...]], list[Entity]]:
