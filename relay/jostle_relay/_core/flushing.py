@@ -11,7 +11,6 @@ from jostle._protocol.records import STEP, STEPS_PER_SNAPSHOT
 from jostle._protocol.schema import MAX_FLOAT
 from jostle._protocol.wire import encode
 
-from .link import Link
 from .state import Member, Room
 
 LONGEST_WAIT_SECONDS = 0.018
