@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import threading
 from contextlib import suppress
@@ -8,6 +9,8 @@ import pytest
 os.environ.setdefault("JOSTLE_RUNTIME_SOURCE", "registries")
 # A relay that names no store of its own must not use the real default one.
 os.environ["JOSTLE_STORE"] = "none"
+# A run started in the background ignores Ctrl+C, and so would the commands that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Cable:
