@@ -218,7 +218,7 @@ def test_nothing_falls_through_a_support_that_its_owner_cannot_see(hidden_at):
 
 def test_a_secret_is_in_no_frame_that_an_outsider_receives():
     game, thing = field()
-    game._hooks.prefab_rules["thing"] = RuleSet(Nobody())._wire
+    game.prefab(visibility=RuleSet(Nobody()))(thing)
 
     @game.event
     def whisper(room, sender, words):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .errors import UsageError
+
 if TYPE_CHECKING:
     from ._dice.table import Showing
     from ._drawing.values import Color, Point
@@ -66,6 +68,6 @@ def draw(
     from ._dice.picture import Picture  # here, so that a game without dice never loads it
 
     if not (roll is None or isinstance(roll, Roll)):
-        raise TypeError(f"roll must be one of room.rolls, or None, not {roll!r}")
+        raise UsageError(f"roll must be one of room.rolls, or None, not {roll!r}.")
     poses, seconds = roll._showing.now() if roll else ([], 0)
     Picture(screen, center, width, fixed).paint(poses, seconds, color, felt)

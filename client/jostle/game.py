@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import partial
-from math import inf
 from typing import Any, TypeVar, overload
 
+from ._client import checks
 from ._client.hooks import Hooks
 from ._protocol.budget import MIN_BITS_PER_SECOND
 from ._protocol.records import STEP
@@ -41,19 +41,17 @@ class Game:
             raise UsageError(f"size must be a positive (width, height), not {size!r}.")
         if state is not None and not (isinstance(state, type) and is_dataclass(state)):
             raise UsageError("state must be a dataclass type: write state=Score, not Score().")
-        if seats < 1 or spectators < 0:
-            raise UsageError("A game needs seats of at least 1 and spectators of at least 0.")
-        if not MIN_BITS_PER_SECOND <= bandwidth < 1e12:
+        if not (isinstance(bandwidth, int | float) and MIN_BITS_PER_SECOND <= bandwidth < 1e12):
             raise UsageError(f"bandwidth is in bits a second, from {MIN_BITS_PER_SECOND} up.")
         _describe_set(visibility)
-        self.title = title
+        self.title = checks.text(title, "The title")
         self.size = (size[0], size[1])
         self.state = state
         self.visibility = visibility
-        self.seats = seats
+        self.seats = checks.whole(seats, "seats", 1)
         self.bandwidth = int(bandwidth)
-        self.spectators = spectators
-        self.packages = (packages,) if isinstance(packages, str) else tuple(packages)
+        self.spectators = checks.whole(spectators, "spectators", 0)
+        self.packages = checks.words(packages, "the packages")
         self._hooks = Hooks()
 
     def setup(self, function: _F) -> _F:
@@ -105,11 +103,10 @@ class Game:
 
     def every(self, seconds: float) -> Callable[[_F], _F]:
         """`(room)`: a rule that runs on the referee once in each period."""
-        if not STEP <= seconds < inf:
-            raise UsageError(f"A period must be at least 1/60 s, not {seconds!r}.")
+        seconds = checks.number(seconds, "The period in @game.every(seconds)", STEP)
 
         def register(function: _F) -> _F:
-            self._hooks.periods[self.rule(function).__name__] = seconds
+            self._hooks.periods[self._hooks.name("rule", function, "every").__name__] = seconds
             return function
 
         return register
@@ -120,9 +117,12 @@ class Game:
         The types are `Shape.collision_type`; with no `type_b`, any shape counts. Sensors count.
         `a` and `b` are the bodies' names, or None for a body that is not shared.
         """
+        what = "Each collision type in @game.hit(type_a, type_b)"
+        second = None if type_b is None else checks.whole(type_b, what, 0)
+        types = checks.whole(type_a, what, 0), second
 
         def register(function: _F) -> _F:
-            self._hooks.hits[self.rule(function).__name__] = (type_a, type_b)
+            self._hooks.hits[self._hooks.name("rule", function, "hit").__name__] = types
             return function
 
         return register

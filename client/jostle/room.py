@@ -1,13 +1,14 @@
 """The room, as a game's functions see it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from math import inf
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 import pymunk
 from pymunk import Vec2d
 
-from ._client import secrecy
+from ._client import checks, secrecy
 from ._client.deeds import terms
 from ._protocol import actions
 from ._protocol.level import Policy
@@ -79,6 +80,8 @@ class Room:
 
     def name_of(self, body: pymunk.Body) -> str | None:
         """The name of a body, or None if it is not shared."""
+        if not isinstance(body, pymunk.Body):
+            raise UsageError(f"room.name_of takes a body, such as shape.body, not {body!r}.")
         entity = self._world.registry.of(body)
         return entity.name if entity else None
 
@@ -108,6 +111,8 @@ class Room:
 
     def drag(self, max_force: float | None = None) -> str | None:
         """Call this on every step to let the pointer drag and throw. Returns what it holds."""
+        if max_force is not None and max_force != inf:
+            max_force = checks.number(max_force, "max_force", 0)
         return self._world.dragging.drag(max_force) if self._world.deeds.allowed() else None
 
     def teleport(
@@ -286,8 +291,9 @@ class Room:
 
     def play(self, sound: str, volume: float = 1.0) -> None:
         """Play a sound in this tab. To have everyone hear it, play it in an event."""
+        played = checks.text(sound, "A sound's name"), checks.number(volume, "The volume", 0)
         if not self._world.is_replay:
-            self._client.sounds.append((sound, volume))
+            self._client.sounds.append(played)
 
     def roll(self, count: int) -> None:
         """Have the relay draw one to ten six-sided dice. The result joins `rolls`."""
@@ -314,11 +320,12 @@ class Room:
         return MappingProxyType(self._client.roster.spectators)
 
     def rename(self, name: str) -> None:
-        self._world.deeds.do(actions.Rename(str(name)[:200]))
+        """Change my name, which keeps its first 32 characters."""
+        self._world.deeds.rename(name)
 
     def set_properties(self, player_id: int | None = None, /, **values: Any) -> None:
-        """Add to my `properties`, or in a rule to any player's."""
-        self._world.deeds.set_properties(player_id or self.me.id, values)
+        """Add to my `properties`, or in a rule to those of the player that it names."""
+        self._world.deeds.set_properties(player_id, values)
 
     @property
     def creator(self) -> int:
@@ -343,4 +350,4 @@ class Room:
 
     def remove_player(self, player_id: int) -> None:
         """Creator or rule: put someone out. Lock the room to keep them out in a new tab too."""
-        self._world.deeds.do(actions.Remove(int(player_id)))
+        self._world.deeds.do(actions.Remove(checks.player_id(player_id)))

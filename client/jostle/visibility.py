@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from ._client import checks
 from ._protocol.level import RuleRef, Rules
 from .errors import UsageError
 
-__all__ = ["Always", "Custom", "Distance", "Nobody", "RuleSet"]
+__all__ = ["Always", "Custom", "Distance", "Nobody", "Rule", "RuleSet"]
 
 _MAX_RULES = 16
 
@@ -31,8 +32,8 @@ class Distance:
     dead_zone: float = 0.0
 
     def __post_init__(self) -> None:
-        if not all(0 <= length < 1e9 for length in (self.range, self.dead_zone)):
-            raise UsageError(f"The range and dead zone must be lengths from 0 up, not {self!r}.")
+        checks.number(self.range, "The range", 0)
+        checks.number(self.dead_zone, "The dead zone", 0)
 
 
 @dataclass(frozen=True)
@@ -51,18 +52,21 @@ class Custom:
 Rule = Always | Nobody | Distance | Custom
 
 
+@dataclass(frozen=True, init=False)
 class RuleSet:
     """A body is seen if any of the rules says so, so an empty set hides it.
 
     As a body's own set it also covers what is attached to it, unless `children_inherit` is off.
     """
 
+    rules: tuple[Rule, ...]
+    children_inherit: bool
+
     def __init__(self, *rules: Rule, children_inherit: bool = True) -> None:
         if len(rules) > _MAX_RULES:
             raise UsageError(f"A rule set holds at most {_MAX_RULES} rules.")
-        self.rules = rules
-        self.children_inherit = children_inherit
-        self._wire = Rules(tuple(map(_describe, rules)), bool(children_inherit))
+        vars(self).update(rules=rules, children_inherit=bool(children_inherit))
+        _describe_set(self)
 
 
 def _describe(rule: Rule) -> RuleRef:
@@ -82,6 +86,8 @@ def _describe(rule: Rule) -> RuleRef:
 
 
 def _describe_set(rules: RuleSet | None) -> Rules | None:
-    if rules is not None and not isinstance(rules, RuleSet):
+    if rules is None:
+        return None
+    if not isinstance(rules, RuleSet):
         raise UsageError(f"visibility must be a RuleSet(...), not {rules!r}.")
-    return None if rules is None else rules._wire
+    return Rules(tuple(map(_describe, rules.rules)), rules.children_inherit)

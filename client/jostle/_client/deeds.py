@@ -12,9 +12,11 @@ from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.level import Policy, Terms
 from jostle._protocol.records import BLOCK, MOTION, TELEPORTED, Motion, Record, is_sane
+from jostle._protocol.schema import MAX_TEXT_CHARACTERS
 from jostle.errors import UsageError
 from jostle.visibility import RuleSet, _describe_set
 
+from . import checks
 from .entity import Entity
 from .hooks import Hook
 from .population import spawned_name
@@ -29,15 +31,10 @@ _ONCE_KEY_BYTES = 256
 
 
 def terms(ownership: Any, remote: str, visibility: RuleSet | None, tags: Iterable[str]) -> Terms:
-    _check_choice("ownership", ownership, get_args(Policy))
-    _check_choice("remote", remote, ("interpolate", "predict"))
-    tags = (tags,) if isinstance(tags, str) else tuple(sorted(map(str, tags)))
+    checks.choice(ownership, "ownership", get_args(Policy))
+    checks.choice(remote, "remote", ("interpolate", "predict"))
+    tags = tuple(sorted(checks.words(tags, "the tags")))
     return Terms(ownership, remote == "predict", _describe_set(visibility), tags)
-
-
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _check_arguments(function: Hook, *arguments: Any, **keywords: Any) -> None:
@@ -113,7 +110,7 @@ class Deeds:
         name = world.hooks.name_of("prefab", prefab)
         if shared.rules is None:
             shared = replace(shared, rules=world.hooks.prefab_rules.get(name))
-        _check_choice("lifetime", lifetime, ("room", "player"))
+        checks.choice(lifetime, "lifetime", ("room", "player"))
         _check_arguments(prefab, **arguments)
         packed = client.codec.pack(arguments, f"The arguments of {name}")
         if not self.allowed():
@@ -171,9 +168,9 @@ class Deeds:
         number = self.number(name)
         known = self.world.registry.by_number.get(number)
         now = known.motion() if known else (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        (x, y), (vx, vy) = position, now[3:5] if velocity is None else velocity
-        spin = now[5] if velocity is None else 0.0
-        new: Motion = (now[0] if angle is None else angle, x, y, vx, vy, spin)
+        turn = now[0] if angle is None else checks.number(angle, "The angle")
+        speeds = now[3:] if velocity is None else (*checks.point(velocity, "The velocity"), 0.0)
+        new: Motion = (turn, *checks.point(position, "The position"), *speeds)
         if not is_sane(new):
             raise UsageError(f"Cannot teleport {name!r}: {new[1:3]}, {new[3:5]} is not finite.")
         if entity := self._owned(name, "teleport"):
@@ -196,12 +193,23 @@ class Deeds:
             world.population.change(entity, change)
         self.do(change)
 
-    def set_properties(self, id: int, values: dict[str, Any]) -> None:
+    def set_properties(self, id: int | None, values: dict[str, Any]) -> None:
         if not self.allowed():
             return
+        if id is None and self.in_rule:
+            raise UsageError(
+                "A rule runs in whichever tab is the referee, so it must say whose properties "
+                "to change: room.set_properties(sender, name=value)."
+            )
+        id = self.world.me if id is None else checks.player_id(id)
         if id != self.world.me and not self.in_rule:
             raise UsageError("Only a rule may change another player's properties.")
         self.do(a.SetProperties(id, self.world.client.codec.pack(values, "A player's properties")))
+
+    def rename(self, name: str) -> None:
+        if self.in_rule:
+            raise UsageError("A player renames themself, in their own tab and not in a rule.")
+        self.do(a.Rename(checks.text(name, "A name")[:MAX_TEXT_CHARACTERS]))
 
     def attach(self, name: str, parent_name: str, position: Any, angle: float | None) -> None:
         if not self.allowed():
@@ -216,8 +224,8 @@ class Deeds:
                 f"{name!r} cannot be attached to itself, to its own child or to a platform."
             )
         now = motion.relative(parent.motion(), child.motion()) if child and parent else (0, 0, 0)
-        x, y = now[1:3] if position is None else position
-        offset = (now[0] if angle is None else angle, x, y)
+        x, y = now[1:3] if position is None else checks.point(position, "The position")
+        offset = (now[0] if angle is None else checks.number(angle, "The angle"), x, y)
         if not is_sane(offset):
             raise UsageError(f"Cannot attach {name!r}: its position or angle is not finite.")
         self._fasten(name, a.Attach(self.number(name), self.number(parent_name), offset))
@@ -238,8 +246,10 @@ class Deeds:
         world = self.world
         name = world.hooks.name_of("event", event)
         _check_arguments(event, *arguments)
-        if not (isinstance(to, int) and to > 0):
-            _check_choice("to, unless it is a player's id,", to, tuple(_AUDIENCES))
+        if isinstance(to, str):
+            checks.choice(to, "to, unless it is a player's id,", tuple(_AUDIENCES))
+        else:
+            to = checks.player_id(to)
         if to == "owner" and about is None:
             raise UsageError('to="owner" needs about=, the name of the body.')
         packed = world.client.codec.pack(arguments, f"The arguments of {name}")
@@ -264,11 +274,10 @@ class Deeds:
         if name in hooks.periods:
             raise UsageError(f"{name} is periodic, and runs by itself.")
         _check_arguments(rule, *arguments)
-        if not 0 <= after < 1e9:
-            raise UsageError(f"after must be a number of seconds from 0 up, not {after!r}.")
+        after = checks.number(after, "after", 0)
         packed = codec.pack(arguments, f"The arguments of {name}")
         key = b"" if once is None else codec.pack(once, "A once key", _ONCE_KEY_BYTES)
-        call = a.Call(name, packed, key, float(after))
+        call = a.Call(name, packed, key, after)
         unheard = (do.action for do in self.world.session.unacknowledged)
         if not key or self.in_rule or call not in unheard:
             self.do(call)

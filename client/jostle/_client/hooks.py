@@ -1,7 +1,7 @@
 """The author's functions, as a game's decorators collect them."""
 
 from collections.abc import Callable, Iterator
-from inspect import iscoroutinefunction, signature
+from inspect import iscoroutinefunction, isgeneratorfunction, signature
 from typing import Any, TypeVar
 
 from jostle._protocol.level import Rules
@@ -27,7 +27,11 @@ _PARAMETERS = {
     "hide": "room, name",
     "roll": "room, roll",
     "arrival": "room, name, stop",
+    "every": "room",
+    "hit": "room, sender, a, b",
 }
+# These go on with the game's own.
+_FIRST_PARAMETERS = {"prefab": "room, space", "event": "room, sender", "rule": "room, sender"}
 
 
 class Hooks:
@@ -58,15 +62,17 @@ class Hooks:
         self.listeners.setdefault(kind, []).append(function)
         return function
 
-    def name(self, kind: str, function: F) -> F:
-        _check(kind, function)
+    def name(self, kind: str, function: F, form: str = "") -> F:
+        _check(form or kind, function)
+        if not hasattr(function, "__name__"):
+            raise UsageError(f"Tabs know a {kind} by its name, so write it with def.")
         if self.named[kind].setdefault(function.__name__, function) is not function:
             raise UsageError(f"Two {kind}s are named {function.__name__}. Rename one.")
         return function
 
     def name_of(self, kind: str, function: Hook) -> str:
         name = getattr(function, "__name__", repr(function))
-        if self.named[kind].get(name) is not function:
+        if name not in self.named[kind] or self.named[kind][name] is not function:
             raise UsageError(f"{name} is not a {kind}. Pass a function that has @game.{kind}.")
         return name
 
@@ -77,10 +83,12 @@ class Hooks:
 
 
 def _check(kind: str, function: Hook) -> None:
-    if not callable(function) or iscoroutinefunction(function):
+    if not callable(function) or iscoroutinefunction(function) or isgeneratorfunction(function):
         raise UsageError(f"A game's {kind} function must be a plain def, not {function!r}.")
-    if parameters := _PARAMETERS.get(kind):
-        try:
-            signature(function).bind(*parameters.split(", "))
-        except TypeError:
-            raise UsageError(f"Write it as: def {function.__name__}({parameters}):") from None
+    shape, whole = signature(function), kind in _PARAMETERS
+    parameters = _PARAMETERS[kind] if whole else _FIRST_PARAMETERS[kind]
+    try:
+        (shape.bind if whole else shape.bind_partial)(*parameters.split(", "))
+    except TypeError:
+        more = "" if whole else ", ..."
+        raise UsageError(f"Write it as: def {function.__name__}({parameters}{more}):") from None

@@ -7,6 +7,8 @@ from jostle._protocol import actions as a
 from jostle._protocol.records import BLOCK
 from jostle.errors import UsageError
 
+from . import checks
+
 if TYPE_CHECKING:
     from .world import World
 
@@ -16,9 +18,7 @@ def set_rules(world: "World", name: str, rules: visibility.RuleSet | None) -> No
 
 
 def set_listed(world: "World", name: str, player: int, black: bool, listed: bool) -> None:
-    if not isinstance(player, int):
-        raise UsageError(f"Pass a player's id, as in player.id, not {player!r}.")
-    number = _number(world, name)
+    player, number = checks.player_id(player), _number(world, name)
     if black and listed and number == player * BLOCK:
         raise UsageError("A player cannot be blacklisted from their own avatar.")
     world.deeds.do(a.SetListed(number, player, black, bool(listed)))

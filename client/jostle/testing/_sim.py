@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from math import inf
 from random import Random
 
+from jostle._client import checks
 from jostle._client.client import Client
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
+from jostle.errors import UsageError
 from jostle.game import Game
 from jostle.room import Room
 from jostle_relay._core import custom_rules
@@ -46,11 +48,11 @@ class Sim:
         *,
         rules: custom_rules.Source = None,
     ) -> None:
-        if rtt < 0 or jitter < 0:
-            raise ValueError("rtt and jitter are in seconds, and cannot be negative.")
+        if not isinstance(game, Game):
+            raise UsageError(f"Sim takes the Game itself, as in module.game, not {game!r}.")
         self.game = game
-        self.rtt = rtt
-        self.jitter = jitter
+        self.rtt = checks.number(rtt, "rtt", 0)
+        self.jitter = checks.number(jitter, "jitter", 0)
         self.seed = seed
         self.peers: list[Peer] = []
         """Everyone who has joined and not left."""
@@ -67,8 +69,9 @@ class Sim:
 
     def join(self, name: str = "", rtt: float | None = None, *, spectate: bool = False) -> "Peer":
         """Open a tab. Time passes until it is in the room and the others have heard."""
+        rtt = self.rtt if rtt is None else checks.number(rtt, "rtt", 0)
         with self._seeded(), self._blame(name):
-            peer = Peer(self, name, self.rtt if rtt is None else rtt, spectate)
+            peer = Peer(self, checks.text(name, "A name"), rtt, bool(spectate))
         self._admit(peer)
         return peer
 
@@ -95,11 +98,13 @@ class Sim:
                     peer._step()
 
     def run(self, seconds: float) -> None:
-        for _ in range(round(seconds * STEPS_PER_SECOND)):
+        for _ in range(round(checks.number(seconds, "The time to run", 0) * STEPS_PER_SECOND)):
             self.step()
 
     def run_until(self, condition: Callable[[], object], timeout: float = 10) -> float:
         """Step until `condition()` is true. Returns the virtual seconds that it took."""
+        if not callable(condition):
+            raise UsageError("run_until takes a function, such as lambda: room.state.score == 1.")
         start = self.now
         while not condition():
             if self.now - start > timeout:
@@ -165,13 +170,13 @@ class Peer:
         return [*self._client.notices, *([refusal.message] if refusal else [])]
 
     def key_down(self, code: str) -> None:
-        self._client.input.key_down(code)
+        self._client.input.key_down(checks.text(code, "A key's code"))
 
     def key_up(self, code: str) -> None:
-        self._client.input.key_up(code)
+        self._client.input.key_up(checks.text(code, "A key's code"))
 
     def point(self, position: tuple[float, float], down: bool = False) -> None:
-        self._client.input.point(position, down)
+        self._client.input.point(checks.point(position, "The position"), down)
 
     def hide(self) -> None:
         """Go behind another tab: the game runs on, and gives its bodies to a visible tab."""
@@ -182,6 +187,7 @@ class Peer:
 
     def stall(self, seconds: float) -> None:
         """Freeze for the next `seconds` of the Sim, with the socket open."""
+        seconds = checks.number(seconds, "The time to stall", 0)
         self._stalled_until = max(self._stalled_until, self._sim.now + seconds)
 
     def crash(self) -> None:
@@ -194,14 +200,15 @@ class Peer:
         self._drop_socket()
 
     def reconnect(self) -> None:
+        """Open a socket now, or if the tab is frozen once it wakes. One that has left does not."""
         self._unplugged = False
-        if not self._socket:
+        if not (self._socket or self._frozen or self._client.refusal):
             self._connect()
 
     def reload(self) -> None:
         """Reload the page: `room` is a new object, for the same player."""
         self._close_page(self._client.flush)
-        with self._sim._blame(self.name):
+        with self._sim._seeded(), self._sim._blame(self.name):
             self._load(self._client.resume)
         self._sim._admit(self)
 
