@@ -1,7 +1,8 @@
 """Connects websockets and the clock to the hub, which knows of neither.
 
-One timer serves every room. A connection is two tasks that sleep until there is work: the
-handler sends and its child receives. No frame waits here; the only queue is the hub's.
+One timer serves every room. A connection has a task to send and one to receive, which sleep until
+there is work. The handler does neither: waking it would resume every layer of middleware above it.
+No frame waits here; the only queue is the hub's.
 """
 
 import asyncio
@@ -41,11 +42,11 @@ SOCKET_GONE = (OSError, RuntimeError)
 
 
 class _Connection:
-    __slots__ = ("going_away", "limit", "since", "spent", "wanted")
+    __slots__ = ("ended", "going_away", "since", "spent", "wanted")
 
     def __init__(self) -> None:
         self.wanted: asyncio.Future[None] | None = None  # done when the hub has something for it
-        self.limit = asyncio.timeout(None)
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.going_away = False
         self.spent, self.since = 0.0, time.monotonic()
 
@@ -55,10 +56,10 @@ class _Connection:
             await asyncio.sleep(min(owed, LONGEST_REST_SECONDS))
         self.spent, self.since = 0.0, time.monotonic()
 
-    def end_within(self, seconds: float) -> None:
-        when = asyncio.get_running_loop().time() + seconds
-        if not self.limit.expired() and when < (self.limit.when() or math.inf):
-            self.limit.reschedule(when)
+    def end(self) -> None:
+        # Cancelling the handler instead would race with a server or test client that does so too.
+        if not self.ended.done():
+            self.ended.set_result(None)
 
 
 class Switchboard:
@@ -110,31 +111,36 @@ class Switchboard:
         self, link: Link, connection: _Connection, receive: Receive, send: Send
     ) -> None:
         reader = asyncio.create_task(self._read(link, connection, receive))
+        writer = asyncio.create_task(self._write(link, connection, send))
+        self._connections[link] = connection
+        link.wake()  # in case the hub closed it while it had no connection here
+        self._arm()
         try:
-            async with connection.limit:
-                self._connections[link] = connection
-                link.wake()  # in case the hub closed it while it had no connection here
-                self._arm()
-                await self._write(link, connection, send)
-        except (TimeoutError, *SOCKET_GONE):
-            # A failed send can come before the reader has seen the close code.
-            await asyncio.sleep(0)
+            await connection.ended
         finally:
             reader.cancel()
+            writer.cancel()
             del self._connections[link]
 
     async def _write(self, link: Link, connection: _Connection, send: Send) -> None:
         take, loop = self._hub.take, asyncio.get_running_loop()
-        while True:
-            connection.wanted = wanted = loop.create_future()
-            while (frame := take(link, time.monotonic())) is not None:
-                self.frames_out += 1
-                self.bytes_out += len(frame)
-                await send({"type": "websocket.send", "bytes": frame})
-            if link.closed:
-                await send({"type": "websocket.close", "code": 1000})
-                return
-            await wanted
+        try:
+            while True:
+                connection.wanted = wanted = loop.create_future()
+                if (frame := take(link, time.monotonic())) is not None:
+                    self.frames_out += 1
+                    self.bytes_out += len(frame)
+                    await send({"type": "websocket.send", "bytes": frame})
+                if link.closed and not link.queue:
+                    await send({"type": "websocket.close", "code": 1000})
+                    break
+                await wanted
+        except SOCKET_GONE:
+            # A failed send can come before the reader has seen the close code.
+            await asyncio.sleep(0)
+        except Exception:
+            log.exception("Closing a connection after an internal error")
+        connection.end()
 
     async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
         hub, clock = self._hub, time.monotonic
@@ -156,7 +162,7 @@ class Switchboard:
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
-        connection.end_within(0)
+        connection.end()
 
     async def _receive_in_turns(self, link: Link, connection: _Connection, frame: bytes) -> None:
         """For a frame that could hold up other rooms: a hello, a large one, or a long batch."""
@@ -203,7 +209,7 @@ class Switchboard:
                     if (wanted := connection.wanted) and not wanted.done():
                         wanted.set_result(None)
                     if link.closed:
-                        connection.end_within(FAREWELL_SECONDS)
+                        asyncio.get_running_loop().call_later(FAREWELL_SECONDS, connection.end)
         except Exception:
             log.exception("Internal error in the rooms' timer")
             self._arm(at_least=0.1)
