@@ -26,7 +26,15 @@ with instrumented:
     from jostle._protocol import actions as a
     from jostle._protocol import messages as m
     from jostle._protocol.level import Level, RuleRef
-    from jostle._protocol.records import BLOCK, DELTA, MOTION, Record, is_sane, pack_numbers
+    from jostle._protocol.records import (
+        BLOCK,
+        DELTA,
+        MOTION,
+        Record,
+        is_sane,
+        pack_numbers,
+        unpack_numbers,
+    )
     from jostle._protocol.schema import MalformedError
     from jostle._protocol.wire import read_upward
     from jostle_relay._core import checkpoints
@@ -155,6 +163,10 @@ def check_room(room):
             assert room.members[body.owner].live
         assert not body.record or is_sane(MOTION.unpack(body.record.motion))
         assert not body.delta or all(map(math.isfinite, struct.unpack("<3h3e", body.delta)))
+    for member in room.members.values():
+        if member.stream.gaps:
+            for body in map(room.bodies.get, unpack_numbers(member.stream.gaps)):
+                assert (body.owner, body.begun, body.stream) == (member.id, True, member.stream)
 
 
 def restart(desk, gap):

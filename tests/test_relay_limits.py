@@ -165,7 +165,7 @@ def test_a_delta_does_not_keep_a_huge_snapshot_in_memory():
     delta = DELTA.pack(1, 2, 3, 0, 0, 0)
     numbers = pack_numbers([0, *range(100, 5099)])
     ann.send(m.Snapshot(ann.id, 0, numbers, delta * 5000, (Record(0, epoch, STILL),)))
-    assert desk.room().bodies[0].deltas == delta
+    assert desk.room().bodies[0].stream.deltas == delta
 
 
 def test_a_password_guards_a_room_and_reaches_nobody_else():

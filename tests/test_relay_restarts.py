@@ -269,8 +269,8 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "room": "limits random incarnation origin now empty_since requests referee hits flush_at "
         "streaming awaited pings founder unweighed overweight custom_rules grid "
         "position_judged unsettled reconsider budget rations",
-        "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees",
-        "body": "deltas index begun held taken contenders children suspended_for load position "
+        "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream",
+        "body": "stream index begun held taken contenders children suspended_for load position "
         "angle reach veiled",
     }
     for name, present, stored in [

@@ -2,13 +2,14 @@
 
 import msgpack
 import pytest
-from desk import Desk
+from desk import STILL, Desk
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import ball, game_of
 
+from jostle._protocol import actions as a
 from jostle._protocol import messages as m
-from jostle._protocol.records import BLOCK, MOTION, Record
+from jostle._protocol.records import BLOCK, DELTA, MOTION, Record, pack_numbers
 from jostle._protocol.schema import MalformedError, reader
 from jostle._protocol.wire import read_upward
 from jostle.testing import Sim
@@ -77,3 +78,48 @@ def test_the_short_cut_for_snapshots_reads_just_what_the_schema_does(item):
 
     by_schema = outcome(lambda: [reader(m.Upward)(item)])
     assert outcome(lambda: read_upward(msgpack.packb([item]))) == by_schema
+
+
+def streaming():
+    """Ann has sent the crate's motion often enough for the relay to expect more of the same."""
+    desk = Desk()
+    ann, bob = desk.join(), desk.join()
+    ann.send(m.Snapshot(ann.id, 0, records=(Record(0, desk.room().bodies[0].epoch, STILL),)))
+    for step in (1, 2, 3):
+        ann.send(moved(ann, step))
+    assert bob.all(m.Snapshot)[-1] == moved(ann, 3)
+    return desk, ann, bob
+
+
+def moved(caller, step):
+    return m.Snapshot(caller.id, step, pack_numbers([0]), DELTA.pack(0, step, 0, 1, 0, 0))
+
+
+def test_a_late_joiner_gets_the_last_of_a_run_of_snapshots():
+    desk, ann, _ = streaming()
+    crate = desk.join().all(m.Welcome)[0].bodies[0]
+    assert (crate.tick, crate.delta) == (3, moved(ann, 3).deltas)
+
+
+def grab(desk, ann, bob):
+    bob.send(m.Claim(1, 0, "grab", 3, (Record(0, desk.room().bodies[0].epoch, STILL),)))
+
+
+def despawn(desk, ann, bob):
+    ann.do(a.Despawn(0))
+
+
+def reset(desk, ann, bob):
+    ann.do(a.Call("again", b""))
+    ann.do(a.Commit(desk.room().referee.epoch, ann.all(m.Run)[-1].call, None, (a.Reset(False),)))
+    assert desk.room().round == 1
+
+
+@pytest.mark.parametrize("interrupt", [grab, despawn, reset])
+def test_a_run_of_snapshots_ends_with_the_right_to_send_them(interrupt):
+    desk, ann, bob = streaming()
+    interrupt(desk, ann, bob)
+    bob.read()
+    ann.send(moved(ann, 4))
+    assert bob.read() == []
+    assert not any(body.delta for body in desk.room().bodies.values())

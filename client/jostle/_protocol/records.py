@@ -1,9 +1,9 @@
 """A body's motion on the wire: exact records, and 12-byte deltas from the body's last record."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from math import inf
+from math import hypot, inf
 from typing import Literal
 
 from .schema import MalformedError, part
@@ -86,9 +86,11 @@ class Record:
     supports: tuple[int, ...] = ()
 
 
-def is_sane(values: Iterable[float]) -> bool:
+def is_sane(values: Sequence[float]) -> bool:
     """Whether numbers are finite, and small enough that arithmetic on them stays so."""
-    return all(-MAX_MAGNITUDE < value < MAX_MAGNITUDE for value in values)
+    return hypot(*values) < MAX_MAGNITUDE or all(
+        -MAX_MAGNITUDE < value < MAX_MAGNITUDE for value in values
+    )
 
 
 def check_motion(motion: bytes) -> None:

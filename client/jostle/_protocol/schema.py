@@ -23,10 +23,14 @@ class MalformedError(ValueError):
 
 @dataclass_transform(frozen_default=True)
 def part(cls: type[T]) -> type[T]:
-    """Declare a piece of a message: an array of its fields."""
+    """Declare a piece of a message: an array of its fields.
+
+    It is frozen to the type checker only. Freezing it at run time would triple the cost of making
+    one, and the relay makes several for every frame.
+    """
     # Compiling a repr, an equality and a docstring for every class would slow each tab's start.
     cls.__doc__ = cls.__doc__ or cls.__name__
-    made: Any = dataclass(frozen=True, slots=True, repr=False, eq=False)(cls)
+    made: Any = dataclass(slots=True, repr=False, eq=False)(cls)
     values = attrgetter("__class__", *made.__slots__)
     made.__eq__ = lambda self, other: type(other) is made and values(self) == values(other)
     made.__hash__ = lambda self: hash(values(self))
@@ -51,24 +55,25 @@ def message(tag: int) -> Callable[[type[T]], type[T]]:
     return declare
 
 
-def flatten(value: Any) -> list[Any]:
+def flatten(value: Any) -> tuple[Any, ...]:
     """The array for a message or part, less the trailing fields that hold their defaults."""
-    head, read_fields, defaults, required = _layout(type(value))  # type: ignore[arg-type]
+    head, read_fields, end, defaults = _layout(type(value))  # type: ignore[arg-type]
     values = read_fields(value)
-    end = len(defaults)
-    while end > required and values[end - 1] == defaults[end - 1]:
+    for default in defaults:
+        if values[end - 1] != default:
+            break
         end -= 1
-    return [*head, *values[:end]]
+    return head + values[:end]  # type: ignore[no-any-return]
 
 
 @cache
-def _layout(cls: type) -> tuple[tuple[int, ...], Reader, tuple[Any, ...], int]:
+def _layout(cls: type) -> tuple[tuple[int, ...], Reader, int, list[Any]]:
     names = [field.name for field in fields(cls)]
     # attrgetter gives a tuple only for two names or more; the padding is never read.
-    read_fields = attrgetter(*names, "__class__", "__class__")
+    read_fields = attrgetter(*names, *["__class__"] * (2 - len(names)))
     head = (TAGS[cls],) if cls in TAGS else ()
-    defaults = tuple(field.default for field in fields(cls))
-    return head, read_fields, defaults, sum(default is MISSING for default in defaults)
+    defaults = [field.default for field in fields(cls) if field.default is not MISSING]
+    return head, read_fields, len(names), defaults[::-1]
 
 
 @cache
@@ -162,7 +167,9 @@ def _part_reader(cls: type) -> Reader:
     required = sum(field.default is MISSING for field in fields(cls))
 
     def read(value: Any) -> Any:
-        if not required <= len(_array(value)) <= len(readers):
+        if type(value) is not tuple:
+            raise _wrong("tuple", value)
+        if not required <= len(value) <= len(readers):
             raise MalformedError(f"{cls.__name__} cannot have {len(value)} fields")
         return cls(*map(call, readers, value))
 

@@ -14,6 +14,7 @@ from .deed import Deed, check_size, merged
 from .grid import Grid
 from .link import RefusalError
 from .state import Body, Member, Room
+from .stream import Stream
 
 
 def lay_out(room: Room, epoch: int = 0) -> None:
@@ -27,6 +28,7 @@ def lay_out(room: Room, epoch: int = 0) -> None:
     room.grid, room.viewpoints, room.position_judged, room.unsettled = Grid(), {}, {}, {}
     for member in room.members.values():
         member.sees = {}
+        member.stream.close()
     for body in room.bodies.values():
         body.rules = body.terms.rules
         supports.rest_on(room, body, room.level.bodies[body.number].supports)
@@ -84,7 +86,7 @@ def spawn(deed: Deed, spawn: a.Spawn) -> None:
         number,
         spawn.terms,
         replace(spawn.record, supports=()),
-        min(deed.tick, room.tick),
+        Stream(min(deed.tick, room.tick)),
         owner=member.id,
         epoch=1,
         begun=not deed.by_rule,
@@ -130,6 +132,7 @@ def remove(room: Room, body: Body, gone: m.Gone) -> None:
     room.tell(gone, room.audience(body))
     room.top_epoch = max(room.top_epoch, body.epoch)
     del room.bodies[body.number]
+    body.stream.close()
     supports.rest_on(room, body, ())
     sight.forget_body(room, body)
 

@@ -22,6 +22,7 @@ from .custom_rules import CustomRule
 from .limits import Limits
 from .state import Body, Member, PendingCall, Room
 from .stored import HEADER, MAGIC, VERSION, StoredBody, StoredCall, StoredMember, StoredRoom
+from .stream import Stream
 
 # A room may have run on after its checkpoint, and the same checkpoint may be restored twice.
 # So counters jump by more than they can have risen in all the time since it was made.
@@ -232,8 +233,7 @@ def _body(each: StoredBody, jump: int) -> Body:
         each.number,
         each.terms,
         each.record,
-        each.tick,
-        each.delta,
+        Stream(each.tick, each.delta),
         owner=each.owner,
         epoch=each.epoch + jump,
         home=each.home,

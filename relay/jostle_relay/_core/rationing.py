@@ -81,14 +81,14 @@ def _serve(room: Room, member: Member, ration: Ration) -> None:
         if budget.credit <= 0:
             break
         group = groups[body.owner, body.tick]
-        budget.credit -= RECORD_BYTES * ration.news[body] + DELTA_BYTES * bool(body.deltas)
+        budget.credit -= RECORD_BYTES * ration.news[body] + DELTA_BYTES * bool(body.delta)
         budget.credit -= 0 if group else _HEADER_BYTES
         group.append(body)
         del budget.waiting[body]
         ration.velocities[body] = velocities[body]
     for (owner, tick), bodies in groups.items():
         fresh = [body.record for body in bodies if ration.news.pop(body)]
-        moved = sorted((body for body in bodies if body.deltas), key=lambda body: body.number)
+        moved = sorted((body for body in bodies if body.delta), key=lambda body: body.number)
         numbers = pack_numbers(body.number for body in moved)
         records = tuple(room.censor(record, member) for record in fresh if record)
         deltas = b"".join(body.delta for body in moved)

@@ -1,6 +1,7 @@
 """Checking, keeping and forwarding the motion that owners send."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from jostle._protocol import messages as m
@@ -13,16 +14,17 @@ from jostle._protocol.wire import encode
 from . import flushing, rationing, sight, supports
 from .link import RefusalError
 from .state import Body, Member, Room
+from .stream import Moved, Stream
 
 _MAX_TICKS_AHEAD = 10 * records.STEPS_PER_SECOND
 
 _Kept = list[tuple[Body, Record]]
-_Moved = list[tuple[Body, int]]
-"""Bodies, each with its place among a snapshot's deltas."""
 
 
 def receive(room: Room, member: Member, snapshot: m.Snapshot) -> None:
-    records.check_deltas(snapshot.deltas, records.count_numbers(snapshot.bodies))
+    steady = snapshot.bodies == member.stream.gaps
+    count = len(member.stream.moved) if steady else records.count_numbers(snapshot.bodies)
+    records.check_deltas(snapshot.deltas, count)
     for record in snapshot.records:
         records.check_record(record)
     if snapshot.sender != member.id:
@@ -32,30 +34,13 @@ def receive(room: Room, member: Member, snapshot: m.Snapshot) -> None:
 
 def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     """Keep and forward what the sender owns. The rest was overtaken by a transfer."""
-    bodies, sender, deltas = room.bodies, member.id, snapshot.deltas
-    tick = min(snapshot.tick, room.tick + _MAX_TICKS_AHEAD)
-    numbers = records.unpack_numbers(snapshot.bodies)
-    listed = list(map(bodies.get, numbers))
-    for body in listed:
-        if body and body.owner != sender:
-            _refuse_stranger(room, member, body)
-    for record in snapshot.records:
-        if body := bodies.get(record.body):
-            _refuse_stranger(room, member, body)
-
-    kept: _Kept = []
-    for record in snapshot.records:
-        body = bodies.get(record.body)
-        if body and body.owner == sender and (body.begun or record.epoch == body.epoch):
-            body.begun = True
-            supports.note(room, body, record)
-            kept.append((body, replace(record, supports=()) if record.supports else record))
-            body.keep(kept[-1][1], tick)
-    moved: _Moved = []
-    for index, body in enumerate(listed):
-        if body and body.owner == sender and body.begun:
-            body.deltas, body.index, body.tick = deltas, index, tick
-            moved.append((body, index))
+    sender, gaps, deltas, tick = member.id, snapshot.bodies, snapshot.deltas, snapshot.tick
+    if tick > room.now * records.STEPS_PER_SECOND:
+        tick = min(tick, room.tick + _MAX_TICKS_AHEAD)
+    if gaps and gaps != member.stream.gaps:
+        _refuse_strangers(room, member, records.unpack_numbers(gaps))
+    kept = _keep_records(room, member, snapshot.records, tick) if snapshot.records else []
+    moved = _keep_deltas(room, member, gaps, deltas, tick) if gaps else []
     if not (kept or moved):
         return
     short = rationing.is_short(room, len(moved) * DELTA_BYTES + len(kept) * RECORD_BYTES)
@@ -64,9 +49,11 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     if room.restricted or short:
         _forward_singly(room, member, m.Snapshot(sender, tick, deltas=deltas), kept, moved, short)
     else:
-        if snapshot.records or len(moved) < len(numbers) or tick != snapshot.tick or snapshot.late:
-            whole = m.Snapshot(sender, tick, deltas=deltas)
-            snapshot = _part(whole, [record for _, record in kept], moved)
+        passed = tuple([record for _, record in kept]) if kept else ()
+        if gaps and gaps != member.stream.gaps:
+            snapshot = _part(m.Snapshot(sender, tick, deltas=deltas), list(passed), moved)
+        elif passed != snapshot.records or tick != snapshot.tick or snapshot.late:
+            snapshot = m.Snapshot(sender, tick, gaps, deltas, passed)
         encoded = encode(snapshot)
         for other in room.members.values():
             if other.link and other is not member:
@@ -74,13 +61,51 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot) -> None:
     flushing.schedule(room, member)
 
 
-def _refuse_stranger(room: Room, member: Member, body: Body) -> None:
+def _keep_records(room: Room, member: Member, sent: tuple[Record, ...], tick: int) -> _Kept:
+    _refuse_strangers(room, member, [record.body for record in sent])
+    kept: _Kept = []
+    for record in sent:
+        body = room.bodies.get(record.body)
+        if body and body.owner == member.id and (body.begun or record.epoch == body.epoch):
+            body.begun = True
+            supports.note(room, body, record)
+            if record.supports:
+                record = replace(record, supports=())
+            body.keep(record, tick)
+            kept.append((body, record))
+    return kept
+
+
+def _keep_deltas(
+    room: Room, member: Member, gaps: tuple[int, ...], deltas: bytes, tick: int
+) -> Moved:
+    stream = member.stream
+    if gaps == stream.gaps:
+        stream.tick, stream.deltas = tick, deltas
+        return stream.moved
+    stream.close()
+    stream = member.stream = Stream(tick, deltas)
+    numbers, sender = records.unpack_numbers(gaps), member.id
+    moved: Moved = []
+    for index, body in enumerate(map(room.bodies.get, numbers)):
+        if body and body.owner == sender and body.begun:
+            body.stream, body.index = stream, index
+            moved.append((body, index))
+    if len(moved) == len(numbers):
+        stream.gaps, stream.moved = gaps, moved
+    return moved
+
+
+def _refuse_strangers(room: Room, member: Member, numbers: Iterable[int]) -> None:
     id = member.id
-    if id not in body.contenders and body.number // BLOCK != id and room.sees(member, body):
-        raise RefusalError("not_owner", "Only a body's owner may move it.")
+    for body in map(room.bodies.get, numbers):
+        if not body or body.owner == id or id in body.contenders or body.number // BLOCK == id:
+            continue
+        if room.sees(member, body):
+            raise RefusalError("not_owner", "Only a body's owner may move it.")
 
 
-def _part(whole: m.Snapshot, kept: list[Record], moved: _Moved) -> m.Snapshot:
+def _part(whole: m.Snapshot, kept: list[Record], moved: Moved) -> m.Snapshot:
     size = DELTA.size
     numbers = records.pack_numbers([body.number for body, _ in moved])
     deltas = b"".join([whole.deltas[index * size : (index + 1) * size] for _, index in moved])
@@ -88,10 +113,10 @@ def _part(whole: m.Snapshot, kept: list[Record], moved: _Moved) -> m.Snapshot:
 
 
 def _forward_singly(
-    room: Room, sender: Member, whole: m.Snapshot, kept: _Kept, moved: _Moved, short: bool
+    room: Room, sender: Member, whole: m.Snapshot, kept: _Kept, moved: Moved, short: bool
 ) -> None:
     """Give each member what they can see and afford."""
-    shares: dict[Member, tuple[_Kept, _Moved]]
+    shares: dict[Member, tuple[_Kept, Moved]]
     if room.restricted:
         shares = defaultdict(lambda: ([], []))
         for with_record in kept:

@@ -22,6 +22,7 @@ from .custom_rules import CustomRule
 from .grid import Grid
 from .limits import Limits
 from .link import Link
+from .stream import Stream
 
 MAIL_KEPT = 256
 ROLLS_KEPT = 32
@@ -53,6 +54,8 @@ class Member:
     """Where the mail that came from a checkpoint ends."""
     last_avatar: "Body | None" = None
     sees: "dict[Body, None]" = field(default_factory=dict)
+    stream: Stream = field(default_factory=Stream)
+    """The only one of theirs that can be open."""
 
     def presence(self) -> m.Presence:
         return m.Presence(self.id, self.name, self.seat, not self.live, self.properties)
@@ -79,9 +82,8 @@ class Body:
     number: int
     terms: Terms
     record: Record | None
-    tick: int = 0
-    deltas: bytes = b""
-    """The deltas of the last snapshot that moved it since `record`; its own is at `index`."""
+    stream: Stream = field(default_factory=Stream)
+    """When it last moved, and any deltas since `record`, among which its own is at `index`."""
     index: int = 0
     owner: int = 0
     epoch: int = 0
@@ -124,11 +126,17 @@ class Body:
         return self.number >= BLOCK and self.number % BLOCK == 0
 
     @property
-    def delta(self) -> bytes:
-        return self.deltas[self.index * DELTA.size : (self.index + 1) * DELTA.size]
+    def tick(self) -> int:
+        return self.stream.tick
 
-    def keep(self, record: Record, tick: int) -> None:
-        self.record, self.tick, self.deltas = record, tick, b""
+    @property
+    def delta(self) -> bytes:
+        start = self.index * DELTA.size
+        return self.stream.deltas[start : start + DELTA.size]
+
+    def keep(self, record: Record | None, tick: int, delta: bytes = b"") -> None:
+        self.stream.close()
+        self.record, self.stream, self.index = record, Stream(tick, delta), 0
 
     def family(self) -> "list[Body]":
         """It and all that is attached to it, parents first."""

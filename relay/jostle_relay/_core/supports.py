@@ -14,6 +14,8 @@ def note(room: Room, body: Body, record: Record) -> None:
 
 
 def rest_on(room: Room, body: Body, numbers: tuple[int, ...]) -> None:
+    if not (numbers or body.supports or body.suspended_for):
+        return
     for number in body.supports:
         if support := room.bodies.get(number):
             support.load.pop(body, None)

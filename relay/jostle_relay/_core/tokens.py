@@ -175,6 +175,7 @@ def renew(body: Body) -> None:
     """Start a new epoch: nothing that is on its way can write the body any more."""
     body.epoch += 1
     body.begun, body.suspended_for = False, 0
+    body.stream.close()
     body.contenders.add(body.owner)
 
 

@@ -24,7 +24,7 @@ def weigh(room: Room) -> None:
     avatars = (member.last_avatar for member in room.departed.values())
     for body in [*room.bodies.values(), *filter(None, avatars)]:
         # A body's delta would otherwise keep the whole of its snapshot alive.
-        body.deltas, body.index = body.delta, 0
+        body.keep(body.record, body.tick, body.delta)
     claims = tuple(request.claim for request in room.requests.values())
     size = len(checkpoints.pack((checkpoints.capture(room, 0), claims)))
     limit = room.limits.bytes_per_room
