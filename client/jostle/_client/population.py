@@ -12,7 +12,8 @@ from jostle._protocol.records import BLOCK, MOTION, RESTING, TELEPORTED
 
 from .copies import in_world
 from .entity import Entity, Sent, Track
-from .values import UnreadableError, read_only
+from .guarding import read_only
+from .values import UnreadableError
 
 if TYPE_CHECKING:
     from .world import World

@@ -6,7 +6,8 @@ from jostle._protocol import messages as m
 from jostle.errors import UsageError
 from jostle.player import Player
 
-from .values import UnreadableError, read_only
+from .guarding import read_only
+from .values import UnreadableError
 
 if TYPE_CHECKING:
     from .client import Client

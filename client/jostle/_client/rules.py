@@ -7,7 +7,8 @@ from jostle._protocol.actions import MAX_STATE_BYTES, Commit, Effect
 from jostle._protocol.schema import MAX_TEXT_CHARACTERS
 from jostle.errors import Refuse, UsageError
 
-from .values import UnreadableError, read_only
+from .guarding import read_only
+from .values import UnreadableError
 
 if TYPE_CHECKING:
     from .client import Client
@@ -49,7 +50,7 @@ class Rules:
         kind = self.client.game.state
         if self.effects is None:
             raise UsageError(_FIX)
-        if kind is None or type(state) is not kind:
+        if kind is None or state.__class__ is not kind:
             raise UsageError(f"room.state must be of the type in Game(state=...), not {state!r}.")
         self.state = state
 

@@ -1,10 +1,11 @@
-"""The author's own values as bytes, and read-only views of them."""
+"""The author's own values as bytes."""
 
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cache
-from typing import Any, NoReturn, get_args, get_type_hints
+from functools import cached_property
+from typing import Any, get_args, get_type_hints
 
 import msgpack
 from pymunk import Vec2d
@@ -12,7 +13,9 @@ from pymunk import Vec2d
 from jostle._protocol.actions import MAX_PAYLOAD_BYTES
 from jostle.errors import UsageError
 
-_TUPLE, _VECTOR, _SET, _OBJECT, _MEMBER = range(5)
+_TUPLE, _VECTOR, _SET, _OBJECT, _MEMBER, _FROZEN, _ROW, _COUNTER, _DEFAULTS, _QUEUE = range(10)
+_PLAIN = {_TUPLE: tuple, _SET: set, _FROZEN: frozenset, _COUNTER: Counter}
+_FACTORIES = (bool, int, float, str, list, dict, set, Counter, deque)
 
 
 class UnreadableError(ValueError):
@@ -20,22 +23,27 @@ class UnreadableError(ValueError):
 
 
 class Codec:
-    """Only the game's own dataclasses and enums are ever built from bytes."""
+    """Only the game's own dataclasses, named tuples and enums are ever built from bytes."""
 
     def __init__(self, candidates: Iterable[object]) -> None:
-        self._classes: dict[str, Any] = {}
+        self._classes: dict[str, Any] = {kind.__name__: kind for kind in _FACTORIES}
+        self._names: dict[Any, str] = {kind: name for name, kind in self._classes.items()}
         for candidate in candidates:
             self._learn(candidate)
 
     def _learn(self, kind: Any) -> None:
         for argument in get_args(kind):
             self._learn(argument)
-        is_ours = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, Enum))
-        if is_ours and kind.__name__ not in self._classes:
-            self._classes[kind.__name__] = kind
+        if not isinstance(kind, type) or kind in self._names:
+            return
+        if is_dataclass(kind) or issubclass(kind, Enum) or _is_named_tuple(kind):
+            name = kind.__name__
+            while name in self._classes:
+                name += "'"
+            self._classes[name], self._names[kind] = kind, name
             try:
                 hints = get_type_hints(kind).values()
-            except NameError:
+            except (NameError, TypeError, AttributeError, SyntaxError):
                 return
             for hint in hints:
                 self._learn(hint)
@@ -53,34 +61,45 @@ class Codec:
         packed: bytes = msgpack.packb(value, default=self._reduce, strict_types=True)
         return packed
 
+    def _tagged(self, code: int, contents: Any) -> Any:
+        return msgpack.ExtType(code, self._pack(contents))
+
     def _reduce(self, value: Any) -> Any:
-        name = type(value).__name__
-        if isinstance(value, Enum) and name in self._classes:
-            return msgpack.ExtType(_MEMBER, self._pack([name, value.value]))
-        if is_dataclass(value) and name in self._classes:
-            contents = {field.name: getattr(value, field.name) for field in fields(value)}
-            if extra := sorted(getattr(value, "__dict__", {}).keys() - contents.keys()):
-                raise TypeError(f"{name} has no field {extra[0]!r}. Declare it, or mend the name.")
-            return msgpack.ExtType(_OBJECT, self._pack([name, contents]))
+        kind = value.__class__
+        if name := self._names.get(kind):
+            if isinstance(value, Enum):
+                return self._tagged(_MEMBER, [name, value.value])
+            if is_dataclass(value):
+                return self._tagged(_OBJECT, [name, _declared(value)])
+            if isinstance(value, tuple) and kind is not Vec2d:
+                return self._tagged(_ROW, [name, *value])
         if isinstance(value, tuple):
-            code = _VECTOR if isinstance(value, Vec2d) else _TUPLE
-            return msgpack.ExtType(code, self._pack(list(value)))
+            return self._tagged(_VECTOR if isinstance(value, Vec2d) else _TUPLE, list(value))
         if isinstance(value, set | frozenset):
-            return msgpack.ExtType(_SET, self._pack(sorted(value, key=repr)))
+            code = _SET if isinstance(value, set) else _FROZEN
+            return self._tagged(code, sorted(value, key=repr))
+        if isinstance(value, deque):
+            return self._tagged(_QUEUE, [list(value), value.maxlen])
+        if isinstance(value, Counter):
+            return self._tagged(_COUNTER, dict(value))
+        if isinstance(value, defaultdict) and (factory := value.default_factory):
+            if factory not in self._names:
+                raise TypeError("a defaultdict needs a type such as int or list, not a function.")
+            return self._tagged(_DEFAULTS, [self._names[factory], dict(value)])
         plain: Any
         for plain in (list, dict, float, str):
             if isinstance(value, plain):
                 return plain(value)
         raise TypeError(
-            f"it holds a {name}. Use None, bools, 64-bit numbers, text, bytes, Vec2d, lists, "
-            "tuples, sets, dicts, or dataclasses and enums from the top of the game's file. "
+            f"it holds a {kind.__name__}. Use None, bools, 64-bit numbers, text, bytes, Vec2d, "
+            "lists, tuples, sets, dicts, or dataclasses and enums from the top of the game's file. "
             "For a body or a player, send its name or id."
         )
 
     def unpack(self, packed: bytes, kind: Any = object) -> Any:
         try:
             value = self._unpack(packed)
-        except (ValueError, TypeError, LookupError, RecursionError) as error:
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
             raise UnreadableError from error
         if not isinstance(value, kind):
             raise UnreadableError
@@ -95,57 +114,31 @@ class Codec:
             return self._classes[items[0]](items[1])
         if code == _OBJECT:
             kind = self._classes[items[0]]
-            return _build(kind, {field.name: items[1][field.name] for field in fields(kind)})
-        return Vec2d(*items) if code == _VECTOR else {_TUPLE: tuple, _SET: set}[code](items)
+            return build(kind, {field.name: items[1][field.name] for field in fields(kind)})
+        if code == _ROW and _is_named_tuple(self._classes[items[0]]):
+            return self._classes[items[0]]._make(items[1:])
+        if code == _DEFAULTS:
+            return defaultdict(self._classes[items[0]], items[1])
+        if code == _QUEUE:
+            return deque(*items)
+        return Vec2d(*items) if code == _VECTOR else _PLAIN[code](items)
 
 
-def _build(kind: type, contents: dict[str, Any]) -> Any:
+def _is_named_tuple(kind: type) -> bool:
+    return issubclass(kind, tuple) and hasattr(kind, "_make")
+
+
+def _declared(value: Any) -> dict[str, Any]:
+    """A dataclass's fields. Any other attribute would be lost on the way."""
+    kind, contents = value.__class__, {f.name: getattr(value, f.name) for f in fields(value)}
+    for name in getattr(value, "__dict__", ()):
+        if name not in contents and not isinstance(getattr(kind, name, None), cached_property):
+            raise TypeError(f"{kind.__name__} has no field {name!r}. Declare it, or mend the name.")
+    return contents
+
+
+def build(kind: type, contents: dict[str, Any]) -> Any:
     built: Any = object.__new__(kind)
     for name, value in contents.items():
         object.__setattr__(built, name, value)
     return built
-
-
-_MUTATORS = (
-    *("__setitem__", "__delitem__", "__setattr__", "__delattr__", "__iadd__", "__imul__"),
-    *("__ior__", "__iand__", "__isub__", "__ixor__"),
-)
-_METHODS = (
-    *("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "update"),
-    *("setdefault", "popitem", "add", "discard", "difference_update", "intersection_update"),
-    "symmetric_difference_update",
-)
-
-
-def read_only(value: Any, fix: str) -> Any:
-    """A deep copy that raises UsageError, saying `fix`, at any attempt to change it."""
-    kind: Any = type(value)
-    if kind is dict:
-        return _guarded(kind, fix)({key: read_only(item, fix) for key, item in value.items()})
-    if kind in (list, set):
-        return _guarded(kind, fix)(read_only(item, fix) if kind is list else item for item in value)
-    if kind is tuple:
-        return tuple(read_only(item, fix) for item in value)
-    if is_dataclass(value):
-        contents = {f.name: read_only(getattr(value, f.name), fix) for f in fields(value)}
-        return _build(_guarded(kind, fix), contents)
-    return value
-
-
-@cache
-def _guarded(kind: type, fix: str) -> Any:
-    def refuse(*_: object, **__: object) -> NoReturn:
-        raise UsageError(fix)
-
-    def equals(self: Any, other: Any) -> bool:
-        names = [field.name for field in fields(self)]
-        return isinstance(other, kind) and all(getattr(self, n) == getattr(other, n) for n in names)
-
-    names = ("__setattr__", "__delattr__") if is_dataclass(kind) else _MUTATORS + _METHODS
-    members: dict[str, Any] = {name: refuse for name in names if hasattr(kind, name)}
-    if is_dataclass(kind):
-        members |= {"__eq__": equals, "__hash__": kind.__hash__, "__qualname__": kind.__qualname__}
-    else:
-        # A copy is an ordinary container again.
-        members["__reduce_ex__"] = lambda self, _: (kind, (kind(self),))
-    return type(kind.__name__, (kind,), members)
