@@ -140,11 +140,12 @@ def test_a_full_room_refuses_more_and_takes_it_again_once_it_has_shrunk():
     put_right, _ = ann.do(a.SetData(0, bytes(100)))
     assert put_right.data == desk.room().bodies[0].data == b""
 
-    (run,) = ann.do(a.Call("tidy", b""))
-    effects = (a.SetData(0, bytes(100)), *map(a.Despawn, kept))
-    ann.do(a.Commit(desk.room().referee.epoch, run.call, None, effects))
+    for despawns, data in (([], b""), (kept, bytes(100))):
+        (run,) = ann.do(a.Call("tidy", b""))
+        effects = (a.SetData(0, bytes(100)), *map(a.Despawn, despawns))
+        ann.do(a.Commit(desk.room().referee.epoch, run.call, data, effects))
+        assert (desk.room().bodies[0].data, desk.room().state) == (data, data or None)
     desk.wait(1.25, pinging=[ann])
-    assert desk.room().bodies[0].data == b""
     assert spawn()[1] == []
 
 

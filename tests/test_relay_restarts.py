@@ -268,7 +268,7 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
     transient = {
         "room": "limits random incarnation origin now empty_since requests referee hits flush_at "
         "streaming awaited pings founder unweighed overweight custom_rules grid "
-        "position_judged unsettled reconsider budget rations",
+        "position_judged unsettled reconsider budget rations spoiled",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream",
         "body": "stream index begun held taken contenders children suspended_for load position "
         "angle reach veiled",

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Set
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pymunk
 from pymunk import Vec2d
 
 from ._client.input import Hands
+from ._protocol.actions import SetProperties
+
+if TYPE_CHECKING:
+    from ._client.rules import Rules
 
 _COLORS = (
     *("#ff6b57", "#3fa9f5", "#ffc53d", "#46c97e", "#b07cf7", "#ff85c0"),
@@ -26,15 +30,22 @@ class Player:
         """From 0. None for a spectator."""
         self.away = False
         """Their tab is frozen or cut off."""
-        self.properties: Mapping[str, Any] = MappingProxyType({})
         self.avatar: str | None = None
         """The name of their avatar in `room.bodies`, where it is while this tab can see it."""
         self.body: pymunk.Body | None = None
         """None with no avatar, or while it is out of this tab's sight."""
         self._hands = Hands()
+        self._properties: Mapping[str, Any] = MappingProxyType({})
+        self._rules: Rules | None = None
 
     def __repr__(self) -> str:
         return f"Player(id={self.id}, name={self.name!r}, seat={self.seat})"
+
+    @property
+    def properties(self) -> Mapping[str, Any]:
+        """Read-only. `room.set_properties` adds to them."""
+        draft = self._rules.draft if self._rules else None
+        return draft.read(SetProperties, self.id, self._properties) if draft else self._properties
 
     @property
     def color(self) -> str:

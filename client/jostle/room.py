@@ -10,6 +10,7 @@ from pymunk import Vec2d
 
 from ._client import checks, secrecy
 from ._client.deeds import terms
+from ._client.draft import Without
 from ._protocol import actions
 from ._protocol.level import Policy
 from .dice import Roll
@@ -46,7 +47,8 @@ class Room:
     @property
     def bodies(self) -> Mapping[str, pymunk.Body]:
         """The shared bodies that this tab can see, by name. Use pymunk on those that it owns."""
-        return self._world.registry
+        registry, draft = self._world.registry, self._client.rules.draft
+        return Without(registry, draft.despawned) if draft and draft.despawned else registry
 
     def share(
         self,
@@ -76,7 +78,7 @@ class Room:
 
     def pose(self, name: str) -> tuple[Vec2d, float]:
         """The position and angle at which the body is drawn now."""
-        return self._world.view.pose_of(self.bodies[name])
+        return self._world.view.pose_of(self._world.registry[name])
 
     def name_of(self, body: pymunk.Body) -> str | None:
         """The name of a body, or None if it is not shared."""
@@ -172,7 +174,8 @@ class Room:
 
     def data(self, name: str) -> Mapping[str, Any]:
         """The body's own small state, read-only."""
-        return self._world.registry.find(name).data
+        entity, draft = self._world.registry.find(name), self._client.rules.draft
+        return draft.read(actions.SetData, entity.number, entity.data) if draft else entity.data
 
     def set_data(self, name: str, /, **values: Any) -> None:
         """Owner or rule: add to a body's data. Late joiners get it too."""

@@ -185,6 +185,7 @@ class Client:
             case m.Event() if self.session.is_new_mail():
                 world.cues.at(message.sender, message.tick, partial(world.deeds.deliver, message))
             case m.Rejected() if self.session.is_new_mail():
+                self.session.rejected()
                 world.notify("rejected", message.rule, message.message)
                 if message.message and "rejected" not in world.hooks.listeners:
                     self.notices.append(message.message)

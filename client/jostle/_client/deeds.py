@@ -51,7 +51,7 @@ class Deeds:
 
     @property
     def in_rule(self) -> bool:
-        return self.world.client.rules.effects is not None
+        return self.world.client.rules.draft is not None
 
     def allowed(self) -> bool:
         """False while `control` runs for another player, whose own tab does these things."""
@@ -65,11 +65,10 @@ class Deeds:
     def do(self, effect: a.Effect) -> None:
         if not self.allowed():
             return
-        effects = self.world.client.rules.effects
-        if effects is None:
-            self.world.when_free(partial(self._send, effect))
+        if draft := self.world.client.rules.draft:
+            draft.add(effect)
         else:
-            effects.append(effect)
+            self.world.when_free(partial(self._send, effect))
 
     def _send(self, effect: a.Effect) -> None:
         self.world.ownership.flush()
@@ -151,9 +150,8 @@ class Deeds:
         if not self.allowed():
             return
         number = self.number(name)
-        if (known := self.world.registry.by_number.get(number)) and (
-            known.player or known.is_platform
-        ):
+        known = self.world.registry.by_number.get(number)
+        if (number and not number % BLOCK) or (known and known.is_platform):
             raise UsageError(f"{name!r} is an avatar or a platform, which cannot be despawned.")
         if entity := self._owned(name, "despawn"):
             self.world.sending.send_last(entity)
@@ -278,6 +276,7 @@ class Deeds:
         packed = codec.pack(arguments, f"The arguments of {name}")
         key = b"" if once is None else codec.pack(once, "A once key", _ONCE_KEY_BYTES)
         call = a.Call(name, packed, key, after)
-        unheard = (do.action for do in self.world.session.unacknowledged)
-        if not key or self.in_rule or call not in unheard:
+        # A game may ask on every step. One that is on its way will do, unless it was refused.
+        session = self.world.session
+        if not key or self.in_rule or call not in session.unheard(session.last_rejection):
             self.do(call)

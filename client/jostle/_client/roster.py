@@ -43,7 +43,7 @@ class Roster:
             unpacked = self.client.codec.unpack(presence.properties, dict)
         except UnreadableError:
             unpacked = {}
-        player.properties = read_only(unpacked, _FIX)
+        player._properties, player._rules = read_only(unpacked, _FIX), self.client.rules
         if player.id == self.client.session.identity.player:
             player._hands = self.client.input.hands
         (self.players if player.seat is None else self.spectators).pop(player.id, None)

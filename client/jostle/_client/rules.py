@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from jostle._protocol import messages as m
-from jostle._protocol.actions import MAX_STATE_BYTES, Commit, Effect
+from jostle._protocol.actions import MAX_STATE_BYTES, Commit
 from jostle._protocol.schema import MAX_TEXT_CHARACTERS
 from jostle.errors import Refuse, UsageError
 
+from .draft import Draft
 from .guarding import read_only
 from .values import UnreadableError
 
@@ -26,8 +27,8 @@ class Rules:
     def __init__(self, client: "Client") -> None:
         self.client = client
         self.referee = m.Referee(0, 0)
-        self.effects: list[Effect] | None = None
-        """A list while a rule is running."""
+        self.draft: Draft | None = None
+        """Set while a rule is running."""
         self._initial = self._first_state()
         self._committed = self._head = self._initial
         self.state: Any = None
@@ -48,7 +49,7 @@ class Rules:
 
     def replace(self, state: Any) -> None:
         kind = self.client.game.state
-        if self.effects is None:
+        if self.draft is None:
             raise UsageError(_FIX)
         if kind is None or state.__class__ is not kind:
             raise UsageError(f"room.state must be of the type in Game(state=...), not {state!r}.")
@@ -81,18 +82,20 @@ class Rules:
 
     def _attempt(self, run: m.Run) -> Commit:
         client, hooks = self.client, self.client.game._hooks
-        periodic = run.rule in hooks.periods
+        periodic, sender = run.rule in hooks.periods, run.sender or None
         try:
             rule = hooks.named["rule"][run.rule]
-            arguments = () if periodic else (run.sender, *client.codec.unpack(run.arguments, tuple))
+            arguments = () if periodic else (sender, *client.codec.unpack(run.arguments, tuple))
         except (KeyError, UnreadableError):
             raise Refuse("The game has no such rule.") from None
-        effects: list[Effect] = []
-        shown, self.state, self.effects = self.state, self._unpack(self._head), effects
+        epoch, unheard = self.referee.epoch, client.session.unheard()
+        commits = [each for each in unheard if isinstance(each, Commit) and each.epoch == epoch]
+        draft = Draft(client.codec, (effect for each in commits for effect in each.effects))
+        shown, self.state, self.draft = self.state, self._unpack(self._head), draft
         try:
             rule(client.room, *arguments)
             packed = self._pack(self.state)
         finally:
-            self.state, self.effects = shown, None
+            self.state, self.draft = shown, None
         changed, self._head = packed != self._head, packed
-        return Commit(self.referee.epoch, run.call, packed if changed else None, tuple(effects))
+        return Commit(epoch, run.call, packed if changed else None, tuple(draft.effects))

@@ -1,6 +1,7 @@
 """The conversation with the relay: joining, heartbeats, reconnecting, and delivery exactly once."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 from typing import Literal
@@ -36,6 +37,8 @@ class Session:
         self.incarnation = 0
         self.hidden = False
         self.unacknowledged: deque[m.Do] = deque()
+        self.last_rejection = 0
+        """The serial that had been reached when a rule last refused one of this tab's calls."""
         self._outbox: deque[bytes] = deque()
         self._serial = 0
         self._greeted: float | None = None
@@ -127,6 +130,14 @@ class Session:
     def _acknowledge(self, done: int) -> None:
         while self.unacknowledged and self.unacknowledged[0].serial <= done:
             self.unacknowledged.popleft()
+
+    def unheard(self, after: int = 0) -> Iterator[Action]:
+        """This round's actions that the relay has not yet acknowledged, past a serial."""
+        round = self.identity.round
+        return (do.action for do in self.unacknowledged if do.round == round and do.serial > after)
+
+    def rejected(self) -> None:
+        self.last_rejection = self._serial
 
     def is_new_mail(self) -> bool:
         """Count an Event or Rejected. After a Welcome, some may come for the second time."""

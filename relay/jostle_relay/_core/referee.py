@@ -4,8 +4,10 @@ A call stays here until a commit of the current epoch names it. So it takes effe
 however many referees have started on it.
 """
 
+from heapq import heapify, heappop, heappush
+
 from jostle._protocol import messages as m
-from jostle._protocol.actions import MAX_PAYLOAD_BYTES, MAX_STATE_BYTES, Call, Commit
+from jostle._protocol.actions import MAX_PAYLOAD_BYTES, Call, Commit
 from jostle._protocol.wire import encode
 
 from . import tokens
@@ -42,7 +44,7 @@ def _rank(member: Member) -> tuple[bool, ...]:
 
 def renew(room: Room, player: int) -> None:
     """Start a new epoch, in which every waiting call is run afresh."""
-    room.referee = m.Referee(player, room.referee.epoch + 1)
+    room.referee, room.spoiled = m.Referee(player, room.referee.epoch + 1), False
     for pending in room.calls.values():
         pending.running = False
     room.announce(room.referee)
@@ -96,56 +98,73 @@ def _is_echo(room: Room, member: Member, call: Call) -> bool:
 def dispatch(room: Room) -> None:
     """Send the referee what is due. Of calls that share a key, one runs at a time."""
     referee = room.members.get(room.referee.player)
-    if not room.calls or not (referee and referee.link) or referee.link.behind:
+    if not (room.calls or room.spoiled) or not (referee and referee.link) or referee.link.behind:
         return
     running = [pending.call for pending in room.calls.values() if pending.running]
+    if room.spoiled:
+        # Hearing them all out settles every call that cannot fit, and not one a round trip.
+        if running:
+            return
+        renew(room, referee.id)
     busy = {key for call in running for key in _keys(call)}
-    due = [p for p in room.calls.values() if not p.running and p.due <= room.now]
-    for pending in sorted(due, key=lambda pending: pending.due):
+    due = [(p.due, p.id) for p in room.calls.values() if not p.running and p.due <= room.now]
+    heapify(due)
+    while due and len(running) < _RUNNING_AT_ONCE:
+        pending = room.calls[heappop(due)[1]]
+        if pending.period:
+            periodic, pending = pending, _turn(room, pending)
+            if periodic.due <= room.now:
+                heappush(due, (periodic.due, periodic.id))
         call = pending.call
-        if len(running) < _RUNNING_AT_ONCE and busy.isdisjoint(_keys(call)):
+        if busy.isdisjoint(_keys(call)):
             running.append(call)
             busy |= _keys(call)
             pending.running = True
             referee.send(m.Run(pending.id, pending.sender, call.rule, call.arguments))
 
 
-def commit(room: Room, member: Member, commit: Commit) -> PendingCall | None:
-    """Settle a call. Returns it if its effects are to follow."""
+def _turn(room: Room, periodic: PendingCall) -> PendingCall:
+    """Each turn is a call of its own, so a period may be shorter than the round trip."""
+    # A change of referee is made up for; a long time with nobody in the room is not.
+    if periodic.due < room.now - max(periodic.period, 2 * room.limits.silent_seconds):
+        periodic.due = room.now
+    serial = room.next_serial()
+    room.calls[serial] = PendingCall(serial, 0, periodic.call, periodic.due)
+    periodic.due += periodic.period
+    return room.calls[serial]
+
+
+def awaited(room: Room, member: Member, commit: Commit) -> PendingCall | None:
+    """The call that a commit is for, unless the commit has been overtaken."""
     if room.referee != m.Referee(member.id, commit.epoch):
         if commit.epoch >= room.referee.epoch and not room.incarnation:
             raise RefusalError("not_referee", "Only the referee may change the room's state.")
         return None
     pending = room.calls.get(commit.call)
-    if pending is None or not pending.running:
-        return None
-    refusal = commit.refusal
-    if len(commit.state or b"") > MAX_STATE_BYTES:
-        refusal = f"The room's state would pass its limit of {MAX_STATE_BYTES} bytes."
-        # Calls that the referee ran after this one built on its state.
-        renew(room, member.id)
-    _finish(room, pending)
-    if refusal is not None:
-        if caller := room.members.get(pending.sender):
-            caller.post(encode(m.Rejected(pending.call.rule, refusal)))
-        return None
+    return pending if pending and pending.running else None
+
+
+def accept(room: Room, pending: PendingCall, state: bytes | None) -> None:
+    del room.calls[pending.id]
     if pending.call.once:
         _count(room, pending.call.once)
-    if commit.state is not None:
-        room.state = commit.state
-        room.announce(m.Committed(commit.state))
-    return pending
+    if state is not None:
+        room.state = state
+        room.announce(m.Committed(state))
 
 
-def _finish(room: Room, pending: PendingCall) -> None:
-    if not pending.period:
-        del room.calls[pending.id]
-        return
-    pending.running = False
-    pending.due += pending.period
-    # A change of referee is made up for; a long time with nobody in the room is not.
-    if pending.due < room.now - max(pending.period, 2 * room.limits.silent_seconds):
-        pending.due = room.now + pending.period
+def reject(room: Room, pending: PendingCall, message: str) -> None:
+    del room.calls[pending.id]
+    if caller := room.members.get(pending.sender):
+        caller.post(encode(m.Rejected(pending.call.rule, message)))
+
+
+def overrule(room: Room, member: Member, pending: PendingCall, refused: m.Refused) -> None:
+    """The room cannot take what the rule did, and the referee's later commits build on that."""
+    reject(room, pending, refused.message)
+    room.spoiled = True
+    if pending.sender not in room.members:
+        member.send(refused)
 
 
 def _count(room: Room, key: bytes) -> None:

@@ -20,6 +20,7 @@ from . import (
     sight,
     snapshots,
     tokens,
+    vetting,
 )
 from .deed import Deed
 from .link import RefusalError
@@ -83,21 +84,38 @@ def _do(room: Room, member: Member, do: m.Do) -> None:
 
 
 def _commit(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
-    if pending := referee.commit(room, member, commit):
-        deed = Deed(room, member, tick, pending.sender, by_rule=True)
-        # A referee that removes itself must first finish what needs it to be a member.
-        effects = sorted(commit.effects, key=lambda effect: isinstance(effect, a.Remove))
-        spawned = [each for each in effects if isinstance(each, a.Spawn)]
-        secretive = room.restricted or any(spawn.terms.rules for spawn in spawned)
-        hiding = (a.SetRules, a.SetListed, *[a.Attach] * secretive)
-        last = max((n + 1 for n, each in enumerate(effects) if isinstance(each, hiding)), default=0)
-        # What a rule spawns is shown to nobody until it has said who may see it.
-        try:
-            _apply(replace(deed, veiled=True), effects[:last])
-        finally:
-            _unveil(room, effects[:last])
-        _apply(deed, effects[last:])
+    if pending := referee.awaited(room, member, commit):
+        if refused := vetting.objection(room, commit):
+            referee.overrule(room, member, pending, refused)
+        elif room.spoiled:
+            pending.running = False
+        elif commit.refusal is not None:
+            referee.reject(room, pending, commit.refusal)
+        else:
+            referee.accept(room, pending, commit.state)
+            _carry_out(Deed(room, member, tick, pending.sender, by_rule=True), commit.effects)
     referee.dispatch(room)
+
+
+def _carry_out(deed: Deed, asked: tuple[a.Effect, ...]) -> None:
+    """What a rule spawns is shown to nobody until it has said who may see it."""
+    # A referee that removes itself must first finish what needs it to be a member.
+    effects = sorted(asked, key=lambda effect: isinstance(effect, a.Remove))
+    spawned = {each.record.body: each for each in effects if isinstance(each, a.Spawn)}
+    secretive = deed.room.restricted or any(spawn.terms.rules for spawn in spawned.values())
+    hiding = (a.SetRules, a.SetListed, *[a.Attach] * secretive)
+    last = max((n + 1 for n, each in enumerate(effects) if isinstance(each, hiding)), default=0)
+    veiled: list[a.Effect] = []
+    waiting: list[a.Effect] = []
+    for effect in effects[:last]:
+        # An event about a body that nobody sees yet would reach nobody.
+        early = isinstance(effect, a.Emit) and effect.about in spawned
+        (waiting if early else veiled).append(effect)
+    try:
+        _apply(replace(deed, veiled=True), veiled)
+    finally:
+        _unveil(deed.room, veiled)
+    _apply(deed, waiting + effects[last:])
 
 
 def _apply(deed: Deed, effects: list[a.Effect]) -> None:
@@ -115,6 +133,8 @@ def _unveil(room: Room, effects: list[a.Effect]) -> None:
         body.veiled = False
     for body in spawned:
         sight.refresh(room, body)
+    if spawned:
+        tokens.settle(room)
 
 
 def housekeep(room: Room) -> None:

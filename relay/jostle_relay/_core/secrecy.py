@@ -61,15 +61,19 @@ def change_default(deed: Deed, change: a.ChangeDefault) -> None:
     room = deed.room
     if not _is_referee(deed):
         raise RefusalError("not_referee", "Only the referee changes the default visibility.")
-    if room.default_rules is None and not change.add:
-        return
-    old = room.default_rules or Rules(())
+    if new := changed(room.default_rules, change):
+        decision.check(room, new)
+        sight.switch_on(room)
+        room.default_rules = new
+        sight.refresh_all(room)
+
+
+def changed(default: Rules | None, change: a.ChangeDefault) -> Rules | None:
+    if default is None and not change.add:
+        return None
+    old = default or Rules(())
     others = tuple(rule for rule in old.rules if rule != change.rule)
-    new = replace(old, rules=(*others, change.rule) if change.add else others)
-    decision.check(room, new)
-    sight.switch_on(room)
-    room.default_rules = new
-    sight.refresh_all(room)
+    return replace(old, rules=(*others, change.rule) if change.add else others)
 
 
 def reconsider(deed: Deed, _: a.Reconsider) -> None:

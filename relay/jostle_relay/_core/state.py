@@ -216,6 +216,8 @@ class Room:
         self.rolls: deque[m.Rolled] = deque(maxlen=ROLLS_KEPT)
 
         self.referee = m.Referee(0, 0)
+        self.spoiled = False
+        """A commit of this epoch was overruled, so the calls that ran after it must run again."""
         self.state: bytes | None = None
         self.calls: dict[int, PendingCall] = {}
         self.counted: dict[bytes, None] = {}

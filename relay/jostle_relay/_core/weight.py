@@ -4,8 +4,6 @@ A room grows by no more than it is sent, so it is measured only once enough has 
 the limit. An overweight room refuses what would add to it and can still shrink.
 """
 
-from dataclasses import replace
-
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 
@@ -17,6 +15,7 @@ from .state import Member, Room
 _STEPS = 16
 _RECHECK_SECONDS = 1.0
 _SMALL_CALL_BYTES = 64
+_BODY_BYTES = 100
 
 
 def weigh(room: Room) -> None:
@@ -36,18 +35,11 @@ def weigh(room: Room) -> None:
 
 
 def trim(room: Room, member: Member, do: m.Do) -> m.Do:
-    """An action as an overweight room can take it. Raises if it can take none of it."""
+    """An action that an overweight room can take. Raises for any other. See `check` for rules."""
     action = do.action
-    if do.serial <= member.done or do.round != room.round:
+    if do.serial <= member.done or do.round != room.round or isinstance(action, a.Commit):
         return do
-    text = f"The room holds all that this relay allows, {room.limits.bytes_per_room} bytes."
-    error = RefusalError("room_too_large", text)
-    if isinstance(action, a.Commit):
-        effects = tuple(effect for effect in action.effects if not _grows(room, effect))
-        if len(effects) < len(action.effects):
-            member.send(error.refused)
-        return replace(do, action=replace(action, effects=effects))
-    if not _grows(room, action):
+    if _growth(room, action) <= 0:
         return do
     member.done = do.serial
     # The tab has applied its action already, so it is told how things stand.
@@ -55,13 +47,29 @@ def trim(room: Room, member: Member, do: m.Do) -> m.Do:
         member.send(m.Gone(action.record.body))
     elif isinstance(action, a.SetData) and (body := room.seen_by(member, action.body)):
         member.send(room.appearance(body, member))
-    raise error
+    raise _full(room)
 
 
-def _grows(room: Room, effect: a.Effect) -> bool:
+def check(room: Room, effects: tuple[a.Effect, ...]) -> None:
+    """An overweight room takes a rule's effects only if they leave it no larger."""
+    if not room.overweight or any(isinstance(effect, a.Reset) for effect in effects):
+        return
+    despawned = {effect.body for effect in effects if isinstance(effect, a.Despawn)}
+    bodies = filter(None, map(room.bodies.get, despawned))
+    freed = sum(_BODY_BYTES + len(body.arguments) + len(body.data) for body in bodies)
+    if sum(_growth(room, effect) for effect in effects) > freed:
+        raise _full(room)
+
+
+def _full(room: Room) -> RefusalError:
+    text = f"The room holds all that this relay allows, {room.limits.bytes_per_room} bytes."
+    return RefusalError("room_too_large", text)
+
+
+def _growth(room: Room, effect: a.Effect) -> int:
     if isinstance(effect, a.SetData):
         body = room.bodies.get(effect.body)
-        return body is not None and len(effect.data) > len(body.data)
+        return max(0, len(effect.data) - len(body.data if body else b""))
     if isinstance(effect, a.Call):
-        return len(effect.arguments) > _SMALL_CALL_BYTES
-    return isinstance(effect, a.Spawn)
+        return max(0, len(effect.arguments) - _SMALL_CALL_BYTES)
+    return _BODY_BYTES + len(effect.arguments) if isinstance(effect, a.Spawn) else 0
