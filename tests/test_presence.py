@@ -259,3 +259,63 @@ def test_a_new_version_of_the_game_is_refused_by_a_busy_room_and_resets_an_empty
     ann.leave()
     sim.run(0.2)
     assert sim.join("bob").room.pose("crate")[0].x == 0
+
+
+def test_a_busy_tab_that_is_cut_off_for_minutes_waits_and_loses_nothing():
+    game = yard()
+    sent = []
+
+    @game.update
+    def chatter(room, dt):
+        for _ in range(20):
+            sent.append(len(sent))
+            room.set_properties(latest=sent[-1])
+
+    sim = Sim(game)
+    ann = sim.join("ann")
+    ann.disconnect()
+    sim.run(10)
+    last = sent[-1]
+    ann.reconnect()
+    sim.run_until(lambda: ann.room.me.properties.get("latest", 0) > last)
+    assert ann.notices == []
+
+
+def test_a_lock_ends_when_a_newcomer_finds_nobody_behind_it():
+    sim = Sim(yard())
+    ann = sim.join("ann")
+    ann.room.lock()
+    sim.run(0.5)
+    ann.disconnect()
+    sim.run(20)
+    ann.reconnect()
+    sim.run(1)
+    assert ann.room.locked
+    ann.leave()
+    sim.run(0.5)
+    assert not sim.join("bob").room.locked
+
+
+def test_a_player_who_came_back_to_watch_has_left_for_a_tab_that_missed_it():
+    game = yard()
+    log = log_of(game, "join", "leave")
+    sim = Sim(game)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    for spectate in (True, False):
+        ann.stall(11)
+        bob._spectate = spectate
+        bob._unplugged = True
+        bob._drop_socket(going_away=True)
+        sim.run(9)
+        bob.reload()
+        sim.run(3)
+    assert [kind for kind, player in log[1] if player.id == 2] == ["join", "leave", "join"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_what_a_tab_did_just_before_reloading_counts(seed):
+    sim = Sim(yard(), jitter=0.05, seed=seed)
+    ann = sim.join("ann")
+    ann.room.set_properties(ready=True)
+    ann.reload()
+    assert ann.room.me.properties == {"ready": True}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 from scenes import ball, game_of, log_of
 
-from jostle import Refuse
+from jostle import Game, Refuse, UsageError
 from jostle.testing import Sim
 from jostle.visibility import Custom, RuleSet
 
@@ -212,3 +212,56 @@ def test_an_event_about_what_a_rule_spawned_reaches_those_who_end_up_seeing_it(t
     bob.room.call(deal)
     sim.run(1)
     assert heard == ["bob"]
+
+
+def test_a_rule_sees_what_its_caller_did_before_calling():
+    game, gem = coin_game()
+
+    @game.rule
+    def look(room, sender, name):
+        room.state.log = [dict(room.data(name)), room.parent(name)]
+
+    sim, _, bob = start(game)
+    name = bob.room.spawn(gem)
+    sim.run(0.5)
+    bob.room.set_data(name, ready=True)
+    bob.room.attach(name, "coin")
+    bob.room.call(look, name)
+    sim.run(0.5)
+    assert bob.room.state.log == [{"ready": True}, "coin"]
+
+
+def test_a_reset_reports_the_old_rounds_bodies_as_gone_and_drops_what_that_sets_off():
+    game, gem = coin_game()
+    log = log_of(game, "show", "hide")
+    game.on_hide(lambda room, name: room.spawn(gem) if name == "coin" else None)
+    sim, ann, bob = start(game)
+    name = ann.room.spawn(gem)
+    sim.run(0.5)
+    ann.room.reset()
+    sim.run(1)
+    assert [kind for kind, each in log[2] if each == "coin"] == ["show", "hide", "show"]
+    assert [kind for kind, each in log[2] if each == name] == ["show", "hide"]
+    assert list(bob.room.bodies) == ["coin"]
+
+
+@pytest.mark.parametrize("what", ["state", "players", "spectators"])
+def test_set_up_cannot_depend_on_what_a_late_joiner_does_not_know_yet(what):
+    game = Game(state=State)
+    game.setup(lambda room, space: getattr(room, what))
+    with pytest.raises(UsageError, match=rf"room\.{what} is not known"):
+        Sim(game).join()
+
+
+def test_a_round_that_shares_other_bodies_than_the_first_is_named():
+    game = Game()
+
+    @game.setup
+    def level(room, space):
+        for n in range(room.round + 1):
+            room.share(f"ball{n}", ball(space, (n, 0)))
+
+    sim = Sim(game)
+    sim.join().room.reset()
+    with pytest.raises(UsageError, match="same bodies in every round"):
+        sim.run(1)

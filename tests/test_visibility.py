@@ -427,3 +427,27 @@ def test_sight_follows_the_stated_order_whatever_order_the_changes_come_in(nodes
     for name in names:
         viewers = [peer for peer in sim.peers if name in peer.room.bodies]
         assert sum(peer.room.owns(name) for peer in viewers) == bool(viewers)
+
+
+class Named:
+    complexity = 1
+    reads_positions = False
+
+    def can_see(self, player, target):
+        return player.name == "Sesame"
+
+
+def test_custom_rules_are_asked_again_when_someone_is_renamed_or_comes_back():
+    game, thing = field()
+    sim, ann, bob = joined(game, rules=[Named])
+    for peer in (ann, bob):
+        peer.room.set_properties(team="red")
+    ours = ann.room.spawn(thing, visibility=RuleSet(Custom("SameTeam")))
+    door = ann.room.spawn(thing, visibility=RuleSet(Custom("Named")))
+    sim.run(0.5)
+    bob.room.rename("Sesame")
+    sim.run_until(lambda: door in bob.room.bodies)
+    ann.disconnect()
+    sim.run_until(lambda: ours not in bob.room.bodies, timeout=20)
+    ann.reconnect()
+    sim.run_until(lambda: ours in bob.room.bodies)

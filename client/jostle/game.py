@@ -163,7 +163,7 @@ class Game:
         return self._hooks.listen("show", function)
 
     def on_hide(self, function: _F) -> _F:
-        """`(room, name)`: a body has left `room.bodies`: despawned, or out of sight."""
+        """`(room, name)`: a body has left `room.bodies`: despawned, reset or out of sight."""
         return self._hooks.listen("hide", function)
 
     def on_arrival(self, function: _F) -> _F:

@@ -76,6 +76,13 @@ class Room:
                 "@game.prefab function and call room.spawn."
             )
 
+    def _forbid_setup(self, attribute: str) -> None:
+        if self._world.setting_up:
+            raise UsageError(
+                f"room.{attribute} is not known during @game.setup, which a tab runs before it "
+                "joins. Use room.spawn, in a rule, for what depends on it."
+            )
+
     def pose(self, name: str) -> tuple[Vec2d, float]:
         """The position and angle at which the body is drawn now."""
         return self._world.view.pose_of(self._world.registry[name])
@@ -267,6 +274,7 @@ class Room:
     @property
     def state(self) -> Any:
         """The game's state dataclass. Read it anywhere; change it in a rule."""
+        self._forbid_setup("state")
         return self._client.rules.state
 
     @state.setter
@@ -311,15 +319,18 @@ class Room:
 
     @property
     def me(self) -> Player:
+        self._forbid_setup("me")
         return self._client.roster.me
 
     @property
     def players(self) -> Mapping[int, Player]:
         """Everyone with a seat, by id."""
+        self._forbid_setup("players")
         return MappingProxyType(self._client.roster.players)
 
     @property
     def spectators(self) -> Mapping[int, Player]:
+        self._forbid_setup("spectators")
         return MappingProxyType(self._client.roster.spectators)
 
     def rename(self, name: str) -> None:

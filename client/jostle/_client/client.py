@@ -5,9 +5,11 @@ from functools import partial
 from math import floor
 
 from jostle._protocol import messages as m
+from jostle._protocol.level import Level
 from jostle._protocol.records import STEP
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import read_downward
+from jostle.errors import UsageError
 from jostle.game import Game
 from jostle.room import Room
 
@@ -122,7 +124,7 @@ class Client:
 
     def advance(self, now: float) -> float:
         """Run the steps that the room clock says are due. Returns the seconds until the next."""
-        if not self._running:
+        if not self.session.may_play:
             self.session.beat(now)
             return STEP
         due = floor(self.clock.steps_due(now))
@@ -132,16 +134,12 @@ class Client:
         return max(0, min(1, 1 - self.clock.steps_due(now))) * STEP
 
     def step(self, now: float, owed: int | None = None) -> None:
-        if self._running:
+        if self.session.may_play:
             self.session.stepping(now)
             self.clock.step(now, owed)
             self.input.latch()
             self.world.step()
         self.session.beat(now)
-
-    @property
-    def _running(self) -> bool:
-        return self.status in ("playing", "reconnecting")
 
     def receive(self, frame: bytes, now: float) -> None:
         try:
@@ -190,6 +188,7 @@ class Client:
                 if message.message and "rejected" not in world.hooks.listeners:
                     self.notices.append(message.message)
             case m.Run():
+                world.cues.hurry(message.sender)
                 self.rules.run(message)
             case m.Committed():
                 self.rules.committed(message.state)
@@ -212,16 +211,18 @@ class Client:
     def _welcome(self, welcome: m.Welcome, now: float) -> None:
         old, new = self.session.identity, welcome.identity
         restarted = welcome.incarnation != self.session.incarnation
+        stranger = (old.room, old.player) != (new.room, new.player)
         if old == new:
             self.world.cues.run(everything=True)
+        elif old.player:
+            self._say_goodbye(stranger)
         self.session.welcomed(welcome, now)
         if self.round != new.round or (old.player and old != new):
             self.round = new.round
             for player in self.roster.players.values():
                 player.body = None
             self.world = World(self, self.view.revision + 1)
-            self.world.set_up()
-        stranger = (old.room, old.player) != (new.room, new.player)
+            _check_same_bodies(self.session.hello.level, self.world.set_up())
         self.spawned = max(0 if stranger else self.spawned, welcome.spawned)
         world, roster = self.world, self.roster
         world.me, roster.settings = new.player, welcome.settings
@@ -242,3 +243,21 @@ class Client:
         for id in [*roster.players, *roster.spectators]:
             if id not in present:
                 roster.remove(id)
+
+    def _say_goodbye(self, stranger: bool) -> None:
+        """Report the end of a world while it stands, so that what the game does ends with it."""
+        world = self.world
+        for entity in list(world.registry.by_number.values()):
+            if "hide" in world.hooks.listeners and entity.number in world.registry.by_number:
+                world.population.remove(entity)
+        for id in list(self.roster.players):
+            if stranger and id != world.me:
+                self.roster.remove(id)
+
+
+def _check_same_bodies(first: Level, later: Level) -> None:
+    if [each.name for each in first.bodies] != [each.name for each in later.bodies]:
+        raise UsageError(
+            "@game.setup must share the same bodies in every round. Use room.spawn, in a rule, "
+            "for those that vary."
+        )

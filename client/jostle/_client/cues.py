@@ -23,6 +23,12 @@ class Cues:
             playout.arrived(tick)
         self._waiting.setdefault(sender, deque()).append((tick, action))
 
+    def hurry(self, sender: int) -> None:
+        """A rule must find done whatever its caller did before calling."""
+        waiting = self._waiting.get(sender)
+        while waiting:
+            waiting.popleft()[1]()
+
     def run(self, *, everything: bool = False) -> None:
         for sender, waiting in list(self._waiting.items()):
             head = self.world.copies.playout(sender).head

@@ -23,19 +23,21 @@ class Roster:
         self.settings = m.Settings(0, False, False)
         self.unannounced: list[Player] = []
         """Those for whom `on_join` waits until their avatar is there."""
+        self._unseated: list[Player] = []
+        """Those who left and came back to watch, while this tab heard nothing."""
 
     @property
     def me(self) -> Player:
         if player := self.get(self.client.world.me):
             return player
-        raise UsageError("room.me is not known during @game.setup, which is the same for everyone.")
+        raise UsageError("room.me is not known until this tab has joined the room.")
 
     def get(self, id: int) -> Player | None:
         return self.players.get(id) or self.spectators.get(id)
 
     def update(self, presence: m.Presence) -> None:
-        known = self.get(presence.id)
-        player = known or Player(presence.id)
+        seated = presence.id in self.players
+        player = self.get(presence.id) or Player(presence.id)
         player.name, player.seat, player.away = presence.name, presence.seat, presence.away
         has_avatar = player.seat is not None and self.client.game._hooks.avatar
         player.avatar = f"avatar#{player.id}" if has_avatar else None
@@ -48,11 +50,15 @@ class Roster:
             player._hands = self.client.input.hands
         (self.players if player.seat is None else self.spectators).pop(player.id, None)
         (self.spectators if player.seat is None else self.players)[player.id] = player
-        if not known and player.seat is not None:
+        if not seated and player.seat is not None:
             self.unannounced.append(player)
+        elif seated and player.seat is None:
+            self._unseated.append(player)
         self.client.view.changed()
 
     def announce(self) -> None:
+        while self._unseated:
+            self.client.world.notify("leave", self._unseated.pop(0))
         while self.unannounced:
             player = self.unannounced.pop(0)
             if player.id in self.players:

@@ -24,6 +24,8 @@ _WELCOME_SECONDS = 20.0
 _FIRST_RETRY_SECONDS = 0.25
 _LAST_RETRY_SECONDS = 4.0
 _FRAME_BYTES = 256 * 1024
+# As many actions as a relay takes in one burst, even if each is of the largest size.
+_BACKLOG = 2000
 
 
 class Session:
@@ -59,6 +61,12 @@ class Session:
     def in_doubt(self) -> bool:
         """Whether the relay may have given this tab's tokens away without its having heard."""
         return not self.online or self._woke is not None or self._unanswered > _DOUBTFUL_PINGS
+
+    @property
+    def may_play(self) -> bool:
+        """A tab that is cut off plays on for as long as it will be able to send what it did."""
+        cut_off = self.status == "reconnecting"
+        return self.online or (cut_off and len(self.unacknowledged) < _BACKLOG)
 
     def stepping(self, now: float) -> None:
         if now - self._stepped > _DOUBTFUL_SECONDS:

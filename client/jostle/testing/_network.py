@@ -65,6 +65,10 @@ class Socket:
         self._relay_open = True
         network.sockets[self.link] = self
 
+    def follow(self, other: "Socket") -> None:
+        """Let nothing sent here overtake what was sent there."""
+        self._last[0] = other._last[0]
+
     def _carry(self, direction: int, action: Callable[[], None]) -> None:
         network, route = self.network, self._routes[direction]
         time = network.now + route.delay + network.random.uniform(0, route.jitter)

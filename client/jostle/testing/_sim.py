@@ -150,14 +150,14 @@ class Peer:
         self._socket: Socket | None = None
         self._load("")
 
-    def _load(self, resume: str) -> None:
+    def _load(self, resume: str, after: Socket | None = None) -> None:
         self._inbox: deque[bytes | None] = deque()
         self._stalled_until = -inf
         self._unplugged = False
         self._client = Client(
             self._sim.game, name=self.name, resume=resume, spectate=self._spectate
         )
-        self._connect()
+        self._connect(after)
 
     @property
     def room(self) -> Room:
@@ -207,9 +207,10 @@ class Peer:
 
     def reload(self) -> None:
         """Reload the page: `room` is a new object, for the same player."""
+        old = self._socket
         self._close_page(self._client.flush)
         with self._sim._seeded(), self._sim._blame(self.name):
-            self._load(self._client.resume)
+            self._load(self._client.resume, old)
         self._sim._admit(self)
 
     def leave(self) -> None:
@@ -236,8 +237,11 @@ class Peer:
     def _listening(self) -> bool:
         return self._client.status == "playing" and not self._frozen
 
-    def _connect(self) -> None:
+    def _connect(self, after: Socket | None = None) -> None:
         self._socket = Socket(self._sim._network, self._up, self._down, self._arrive)
+        if after:
+            # A real page takes far longer to load than its last words take to arrive.
+            self._socket.follow(after)
         self._client.opened(self._time)
         self._send()
 

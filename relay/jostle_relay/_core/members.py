@@ -38,6 +38,7 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
     if arriving:
         bodies.add_avatar(room, member)
         sight.refresh_all(room, [member])
+        room.reconsider = True
     reassign(room)
     return member
 
@@ -47,7 +48,7 @@ def _hash(token: str) -> bytes:
 
 
 def _seat(room: Room, link: Link, hello: m.Hello, member: Member | None) -> Member:
-    if member is None and room.settings.locked:
+    if member is None and room.settings.locked and room.members:
         raise RefusalError("room_locked", "This room is locked.", fatal=True)
     seat = None if hello.spectate else _free_seat(room, member)
     watching = sum(other.seat is None for other in room.members.values())
@@ -59,6 +60,8 @@ def _seat(room: Room, link: Link, hello: m.Hello, member: Member | None) -> Memb
         del room.departed[member.secret]
         member.seat = seat
     else:
+        # Behind any lock that is still on, nobody is left to take it off.
+        room.settings = replace(room.settings, locked=False)
         room.last_player += 1
         link.resume = room.random.randbytes(16).hex()
         name = clean_name(hello.name) or f"Player {room.last_player}"
@@ -154,6 +157,7 @@ def watch(room: Room) -> None:
 
 def rename(deed: Deed, rename: a.Rename) -> None:
     deed.member.name = clean_name(rename.name) or deed.member.name
+    deed.room.reconsider = True
     deed.room.announce(deed.member.presence())
 
 
@@ -163,7 +167,7 @@ def set_properties(deed: Deed, change: a.SetProperties) -> None:
         raise RefusalError("not_referee", "Only a rule may change another player's properties.")
     if member := deed.room.members.get(change.player):
         member.properties = merged(member.properties, change.properties, "A player's properties")
-        sight.refresh_all(deed.room)
+        sight.refresh_custom(deed.room)
         deed.room.announce(member.presence())
 
 

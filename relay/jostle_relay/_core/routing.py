@@ -141,7 +141,7 @@ def housekeep(room: Room) -> None:
     members.watch(room)
     if room.reconsider:
         room.reconsider = False
-        sight.refresh_all(room)
+        sight.refresh_custom(room)
     tokens.settle(room)
     if room.rations:
         rationing.serve(room)

@@ -35,6 +35,15 @@ def refresh_all(room: Room, members: Iterable[Member] | None = None) -> None:
             _judge(room, root, chosen)
 
 
+def refresh_custom(room: Room) -> None:
+    """Something has changed that only custom rules can read."""
+    if room.restricted:
+        for body in room.bodies.values():
+            rules = decision.rules_for(room, body)
+            if rules and any(rule.kind == "custom" for rule in rules.rules):
+                _judge(room, body, room.members.values())
+
+
 def refresh(room: Room, body: Body) -> None:
     """Anything about a body may have changed."""
     if room.restricted:
