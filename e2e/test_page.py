@@ -74,6 +74,9 @@ def test_drawing_buttons_and_the_overlay(tabs):
     tab.page.set_viewport_size({"width": 500, "height": 800})
     tab.page.wait_for_function("() => canvas.width === 500 * devicePixelRatio")
     assert pixel(tab, -6, 3) == "#ff0000"
+    # The caption has moved to the top, and wrapped.
+    strip = "(y) => canvas.getContext('2d').getImageData(0, y, 500, 1).data.includes(0xf2)"
+    assert [tab.page.evaluate(strip, y) for y in (23, 40, 90)] == [True, True, False]
 
     tab.page.keyboard.down("KeyX")
     line = next(n for n, text in enumerate(EASEL.read_text().splitlines(), 1) if "boom" in text)

@@ -138,6 +138,19 @@ def test_the_overlay_follows_the_owners():
     assert page.frame()["owners"] is None
 
 
+def test_a_frame_has_one_caption_over_all_else():
+    def draw(room, screen):
+        for text in captions:
+            screen.caption(text)
+        screen.space()
+
+    captions = ["Old", 7]
+    page = Page(draw)
+    assert page.first["commands"][1:] == [["caption", True, "7"]]
+    captions.clear()
+    assert page.frame()["commands"][1:] == []
+
+
 class TestButtons:
     CENTER, OUTSIDE = (200, 120), (10, 10)
 

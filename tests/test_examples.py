@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from scenes import assert_agree, trace
 
+from jostle._drawing.stage import Stage
 from jostle.testing import Sim
-from jostle_examples import fireworks, fog, hockey, lift, seesaw
+from jostle_examples import fireworks, fog, hockey, lift, playground, seesaw
 
 
 def two(example, **settings):
@@ -64,6 +65,15 @@ def test_a_mallet_keeps_to_its_own_half():
     assert max(trace(sim, 3, lambda: ann.room.me.body.position.x)) < -0.6
 
 
+def test_a_player_left_alone_in_the_second_seat_is_served_the_puck():
+    sim, ann, bob = two(hockey)
+    ann.leave()
+    sim.run(1)
+    bob.room.call(hockey.serve, 0)
+    sim.run(1)
+    assert bob.room.pose("puck")[0] == (3, 0)
+
+
 def test_a_rocket_is_taken_lit_and_seen_to_burst():
     sim, ann, bob = two(fireworks)
     bob.key_down("ArrowLeft")
@@ -109,6 +119,30 @@ def test_a_crate_goes_up_in_the_lift_and_is_delivered():
     assert bob.room.state.delivered == 1
     assert bob.room.pose("crate0")[0].y < lift.FLOORS[1]
     assert_agree([ann, bob], 0.01)
+
+
+def test_a_crate_slides_out_of_a_corner_of_the_depot_but_only_the_lift_raises_it():
+    sim, ann, bob = two(lift)
+    ann.room.teleport("crate1", (11.2, -5.5))
+    sim.run(1)
+    for pointer in ((11.2, -5.5), (11.2, 0)):
+        bob.point(pointer, down=True)
+        sim.run(1)
+    assert ann.room.pose("crate1")[0].y < -5.2
+    bob.point((8, -5.5), down=True)
+    sim.run_until(lambda: ann.room.pose("crate1")[0].x < 9)
+
+
+@pytest.mark.parametrize("example", [fireworks, fog, lift, playground, seesaw])
+def test_an_upright_phone_shows_its_own_player_at_a_fair_size(example):
+    _, _, bob = two(example)
+    stage = Stage(bob._client)
+    camera, body = stage.camera, bob.room.me.body
+    camera.resize(390, 730)
+    stage.render(bob._time)
+    (box,) = (shape.bb for shape in body.shapes)
+    assert (box.top - box.bottom) * camera.scale * camera.zoom > 24
+    assert camera.to_world((0, 0)).x < body.position.x < camera.to_world((390, 0)).x
 
 
 def test_the_gem_is_seen_only_from_close_by_and_counts_for_the_finders_team():

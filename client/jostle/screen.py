@@ -150,6 +150,13 @@ class Screen:
         size = self._unit if size is None else length(size, "size")
         self._add("text", fixed, str(text), *pair(position, "position"), size, css(color), align)
 
+    def caption(self, text: object) -> None:
+        """Write instructions or news at the window's edge, wrapped and legible on any screen.
+
+        A frame has one caption, over all else: a second call replaces the first.
+        """
+        self._stage.caption = str(text)
+
     def image(
         self,
         file: str,

@@ -123,8 +123,8 @@ def draw(room: Room, screen: Screen) -> None:
     mine = state.turn == room.me.id
     whose = "Your turn" if mine else f"{name_of(room, state.turn)}'s turn"
     screen.text(f"{whose}  ·  {state.pot} in the pot", (0, -5.1), size=0.55)
-    ready = mine and not state.rolling
-    if screen.button("Roll", (-2.1, -6.2), (3.8, 1.1), enabled=ready):
+    ready, size = mine and not state.rolling, (4.4, 1.1)
+    if screen.button("Roll (Space)", (-2.4, -6.2), size, enabled=ready):
         room.call(throw)
-    if screen.button("Bank", (2.1, -6.2), (3.8, 1.1), "#2f9e44", enabled=ready and state.pot > 0):
+    if screen.button("Bank (B)", (2.4, -6.2), size, "#2f9e44", enabled=ready and state.pot > 0):
         room.call(bank)

@@ -9,6 +9,7 @@ from jostle import Game, Player, Room, Screen
 
 game = Game("Fireworks", size=(20, 12))
 GROUND, BOX = -4.5, 0.0
+VIEW = pymunk.BB(-10, -6, 10, 6)
 BURN, BURST = 1.15, 1.6  # seconds
 COLORS = ("#ff6b81", "#ffd84d", "#6be5ff", "#b58cff", "#7dff9b")
 
@@ -89,14 +90,18 @@ def sparks(screen: Screen, at: Vec2d, age: float, color: str) -> None:
     for n in range(48):
         flight = Vec2d(3.2 * (1 - math.exp(-3 * age)) * (0.55 + n % 3 * 0.22), 0)
         tip = at + flight.rotated(n * math.tau / 48) - (0, 0.5 * age * age)
-        screen.line(tip, tip + (at - tip) * 0.18 * fade, color, width=0.13 * fade)
+        tint = color if n % 3 else "#fff3d1"
+        screen.line(tip, tip + (at - tip) * 0.3 * fade, tint, width=0.13 * math.sqrt(fade))
 
 
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
+    # An upright phone is too narrow for the whole level, so there the camera follows closely.
+    zoom = max(1, screen.size.y / 20) if room.me.body else 1
+    screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=VIEW)
     screen.background("#070b22", "#2b2f66")
     for n in range(40):
-        screen.circle((n * 7.31 % 20 - 10, n * n * 0.37 % 9 - 3), 0.025, "#9aa6d8")
+        screen.circle((n * 7.31 % 20 - 10, n * n * 0.37 % 13 - 3), 0.025, "#9aa6d8")
     screen.rect((BOX, GROUND + 0.5), (1.6, 1), "#b5482f", radius=0.08)
     screen.text("ROCKETS", (BOX, GROUND + 0.5), "#ffe9b0", size=0.27)
     screen.space()
@@ -113,5 +118,4 @@ def draw(room: Room, screen: Screen) -> None:
             drop = (room.now * 5 + n * 0.37) % 1
             trail = Vec2d(math.sin(n * 2.4) * 0.3 * drop, -0.4 - drop * 1.3)
             screen.circle(at + trail.rotated(angle), 0.1 * (1 - drop), "#ffc24d")
-    hint = "Walk to the box for a rocket  ·  Space lights it"
-    screen.text(hint, (0, GROUND - 0.8), "#9fc7a9", size=0.36)
+    screen.caption("Walk to the box for a rocket. Space lights it.")

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass, field
 
 import pymunk
+from pymunk import Vec2d
 
 from jostle import Game, Player, Room, Screen
 from jostle.visibility import Custom, Distance, RuleSet
@@ -96,20 +97,30 @@ def take(room: Room, sender: int, finder: str, found: str) -> None:
         room.despawn(found)
 
 
+def chart(room: Room, screen: Screen, here: Vec2d) -> None:
+    """The whole field, with this player on it and the gem's quarter lit."""
+    side, clue = min(screen.size) / 4.5, room.state.clue
+    middle = Vec2d(screen.size.x / 2 - side * 0.7, side * 0.7 - screen.size.y / 2)
+    quarter = Vec2d(1 if "east" in clue else -1, 1 if "north" in clue else -1) * side / 4
+    if room.state.gem:
+        screen.rect(middle + quarter, (side / 2, side / 2), "#ffd84d40", fixed=True)
+    screen.rect(middle, (side, side), "#56627f", width=0.06, fixed=True)
+    screen.circle(middle + here * side / 2 / EDGE, side / 25, TEAMS[team_of(room.me)], fixed=True)
+
+
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
     screen.background("#0b0f16")
-    screen.follow(room.me.body)
+    unit = min(screen.size) / 17  # above 1 on an upright phone
+    screen.follow(room.me.body, zoom=unit)
     if room.me.body:
         here = screen.pose(room.me.body)[0]
         for radius, color in ((1, "#131d1c"), (0, "#1d3128"), (-SIGHT * 0.4, "#254030")):
             screen.circle(here, SIGHT + radius, color)
-        spot = (screen.size.x / 2 - 2, 2 - screen.size.y / 2)
-        screen.rect(spot, (3, 3), "#56627f", width=0.06, fixed=True)
-        screen.circle(here * 1.5 / EDGE + spot, 0.12, TEAMS[team_of(room.me)], fixed=True)
+        chart(room, screen, here)
     screen.space()
     for x, (team, color) in zip((-2, 2), TEAMS.items(), strict=True):
-        screen.text(f"{team} {room.state.found[team]}", (x, 7.6), color, size=0.8, fixed=True)
+        at = x * unit, 7.6 * unit
+        screen.text(f"{team} {room.state.found[team]}", at, color, size=0.8 * unit, fixed=True)
     if room.state.gem:
-        clue = f"The gem lies to the {room.state.clue} of the map"
-        screen.text(clue, (0, -7.8), "#a9b4cf", size=0.5, fixed=True)
+        screen.caption(f"Arrows to walk. The gem is in the {room.state.clue} of the map.")

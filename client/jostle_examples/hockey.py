@@ -1,4 +1,4 @@
-"""Air hockey for two: first to seven."""
+"""Two mallets and a puck. The first to seven wins."""
 
 import math
 from dataclasses import dataclass, field
@@ -85,7 +85,9 @@ def goal(room: Room, sender: int, beaten: int) -> None:
 @game.rule
 def serve(room: Room, sender: int, seat: int) -> None:
     room.state.serves += 1
-    room.teleport("puck", (3 if seat and len(room.players) > 1 else -3, 0), velocity=(0, 0))
+    taken = [player.seat for player in room.players.values()]
+    side = seat if seat in taken else 1 - seat  # a lone player always gets the puck
+    room.teleport("puck", (3 if side else -3, 0), velocity=(0, 0))
 
 
 @game.event
@@ -99,12 +101,19 @@ def draw(room: Room, screen: Screen) -> None:
     screen.line((0, -SIDE), (0, SIDE), "#f0a3a3", width=0.1)
     for x in (-END, 0, END):
         screen.circle((x, 0), MOUTH + 0.3, "#9cc3e8", width=0.1)
+    for way, net in ((-1, "#ff6b57"), (1, "#3fa9f5")):
+        screen.rect((way * (END + 16), 0), (32, 2 * SIDE), "#1d2745")
+        screen.rect((way * (END + 0.45), 0), (0.9, 2 * MOUTH), net)
     screen.space(faces=False)
     screen.text("{}  :  {}".format(*room.state.score), (0, 5.2), size=1.1)
-    if max(room.state.score) >= TO_WIN:
-        if screen.button("Play again", (0, 0)):
+    screen.caption("Drag your mallet, or use the arrows.")
+    if TO_WIN in room.state.score:
+        seat = room.state.score.index(TO_WIN)
+        names = [player.name for player in room.players.values() if player.seat == seat]
+        screen.text(f"{names[0]} wins!" if names else "Game over", (0, 3), "#1d2745", size=1)
+        if screen.button("Play again", (0, 0), (5, 1.6)):
             room.reset()
-    elif len(room.players) < 2 and screen.button("Fetch the puck", (0, -5.2)):
-        room.call(serve, 0)
-    elif len(room.players) == 2:
-        screen.text("Drag your mallet, or use the arrows", (0, -5.2), "#a9b4cf", size=0.4)
+    elif len(room.players) < 2:
+        screen.caption("Send the link to a friend. Until then, drag your mallet.")
+        if screen.button("Fetch the puck", (4, 3.2), (5, 1.4)):
+            room.call(serve, 0)

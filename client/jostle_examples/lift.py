@@ -17,6 +17,7 @@ class Depot:
 game = Game("Lift", size=(24, 15), state=Depot)
 FLOORS = (-6.0, -1.5, 3.0)
 SHAFT = 2.0  # half its width
+VIEW = BB(-12, -7.9, 12, 7.1)
 CRATE, CHUTE = 1, 2  # collision types
 
 
@@ -34,8 +35,8 @@ def warehouse(room: Room, space: pymunk.Space) -> None:
     slab(space, BB(11.7, -40, 60, 60))
     slab(space, BB(-60, -40, 60, FLOORS[0] - 0.32))
     for y in FLOORS:
-        slab(space, BB(-12, y - 0.32, -SHAFT - 0.03, y))
-        right = slab(space, BB(SHAFT + 0.03, y - 0.32, 12, y))
+        slab(space, BB(-11.7, y - 0.32, -SHAFT - 0.03, y))
+        right = slab(space, BB(SHAFT + 0.03, y - 0.32, 11.7, y))
     right.surface_velocity, right.color = (2, 0), "#2a9d8f"  # the top floor's moving walkway
     chute = slab(space, BB(10.7, FLOORS[2], 11.7, FLOORS[2] + 1.6), "#ffd84d")
     chute.sensor, chute.collision_type = True, CHUTE
@@ -67,6 +68,7 @@ def porter(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
 
 @game.control
 def walk(room: Room, me: Player, dt: float) -> None:
+    room.drag(max_force=18)  # enough to slide a crate out of a corner, but not to lift it
     body = me.body
     if body is None:
         return
@@ -93,6 +95,9 @@ def ding(room: Room, name: str, stop: int) -> None:
 
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
+    # An upright phone is too narrow for the whole level, so there the camera follows closely.
+    zoom = max(1, screen.size.y / 26) if room.me.body else 1
+    screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=VIEW)
     screen.background("#1b2340", "#2c3760")
     lift, deck = room.platforms["lift"], screen.pose("lift")[0]
     screen.rect((0, 0), (2 * SHAFT, 40), "#151b33")
@@ -104,8 +109,7 @@ def draw(room: Room, screen: Screen) -> None:
         screen.text("»", (x, FLOORS[2] - 0.15), "#d8fff9", size=0.4)
     for index, y in enumerate(FLOORS):
         color = "#e9833a" if lift.target == index else "#4263eb"
-        if screen.button(index + 1, (-SHAFT - 1, y + 2.8), (1.1, 1.1), color):
+        if screen.button(index + 1, (-SHAFT - 1, y + 2.8), (1.5, 1.5), color):
             lift.go_to(index)
     screen.text(f"Delivered: {room.state.delivered}", (7.5, 6.3), size=0.7)
-    hint = "Click a number to call the lift  ·  Take crates to the yellow chute"
-    screen.text(hint, (0, FLOORS[0] - 0.9), "#c9d3ea", size=0.4)
+    screen.caption("Numbers call the lift. Push crates to the yellow chute.")

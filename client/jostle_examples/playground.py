@@ -11,7 +11,7 @@ game = Game("Playground", size=(20, 12))
 FLOOR = -4.5
 SPEED = 6.5  # m/s
 JUMP_SPEED = 11.5  # m/s
-ARENA = pymunk.BB(-10.5, -9, 10.5, 30)
+VIEW = pymunk.BB(-10, -6, 10, 6)
 
 
 def block(space: pymunk.Space, left: float, bottom: float, right: float, top: float) -> None:
@@ -88,20 +88,15 @@ def walk(room: Room, me: Player, dt: float) -> None:
 
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
-    # An upright phone is too narrow for the whole level.
-    close_up = screen.size.y > screen.size.x and room.me.body is not None
-    if close_up:
-        screen.follow(room.me.body, zoom=1.9, bounds=ARENA)
-    else:
-        screen.follow((0, 0))
+    # An upright phone is too narrow for the whole level, so there the camera follows closely.
+    zoom = max(1, screen.size.y / 20) if room.me.body else 1
+    screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=VIEW)
     screen.background("#3f83d4", "#d6eefb")
     for x, radius, color in [(-6, 9, "#a9d6dc"), (7, 10, "#a9d6dc"), (0, 7.5, "#93cdc0")]:
         screen.circle((x, -10), radius, color)
     screen.space()
     screen.rect((0, FLOOR - 0.12), (19.2, 0.24), "#62b866")
-    if not close_up:
-        hint = "Arrows or WASD to walk  ·  Space to jump  ·  Drag anything to throw it"
-        screen.text(hint, (0, FLOOR - 0.85), "#c9d3ea", size=0.32)
+    screen.caption("Arrows to walk, Space to jump. Drag anything to throw it.")
     if len(room.players) == 1:
         invitation = "Open this link in a second tab,\nor send it to a friend"
-        screen.text(invitation, (0, 5), size=0.9 if close_up else 0.5, fixed=True)
+        screen.text(invitation, (0, 5 * zoom), size=0.5 * zoom, fixed=True)

@@ -8,6 +8,7 @@ from jostle import Game, Player, Room, Screen
 
 game = Game("See-saw", size=(20, 12))
 FLOOR = -4.5
+VIEW = pymunk.BB(-10, -6, 10, 6)
 PUSH = 90  # newtons; the crate needs 140
 
 
@@ -74,10 +75,15 @@ def walk(room: Room, me: Player, dt: float) -> None:
 
 @game.draw
 def draw(room: Room, screen: Screen) -> None:
+    # An upright phone is too narrow for the whole level, so there the camera follows closely.
+    zoom = max(1, screen.size.y / 20) if room.me.body else 1
+    screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=VIEW)
     screen.background("#f7b267", "#fdebc8")
     screen.polygon([(-6.2, FLOOR), (-4.8, FLOOR), (-5.5, FLOOR + 0.7)], "#8a6a4a")
     screen.rect((-1.5, 4.1), (2, 0.3), "#8a6a4a", radius=0.1)
     screen.space()
     screen.text("Takes\ntwo", screen.pose("crate")[0] + (0, 0.25), "#5a3b17", size=0.42)
-    hint = "Arrows to walk  ·  Space to jump  ·  Push the crate together"
-    screen.text(hint, (0, FLOOR - 0.8), "#c9d3ea", size=0.36)
+    screen.caption("Arrows to walk, Space to jump. Push the crate together.")
+    # Nobody can get behind a crate that is against the wall.
+    if room.bodies["crate"].position.x > 7.7 and screen.button("Start again", (7.4, -1)):
+        room.reset()

@@ -4,7 +4,7 @@ import { $, element } from "./dom.js";
 const SCROLLING_KEYS = /^(Arrow|Space$|Page|Home$|End$)/;
 const STICK_DEAD_ZONE = 0.18;
 const MOST_TOUCH_KEYS = 6;
-const KEY_LABELS = { Space: "", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+const KEY_LABELS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 
 export function forwardInput(canvas, act) {
   const held = forwardKeys(act);

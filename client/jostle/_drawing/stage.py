@@ -30,6 +30,7 @@ class Stage:
         self.buttons = Buttons(self.camera)
         self.commands: list[tuple[Any, ...]] = []
         self.background: tuple[str, str] | None = None
+        self.caption = ""
         self.dt = 0.0
         self.show_owners = False
         self._screen = Screen(self)
@@ -86,7 +87,7 @@ class Stage:
         return self.client.view.pose_of(target)
 
     def _draw(self) -> None:
-        self.commands = []
+        self.commands, self.caption = [], ""
         self.buttons.begin_frame()
         draw = self.client.game._hooks.draw
         if draw is None:
@@ -94,6 +95,8 @@ class Stage:
             self._draw_last_roll()
         else:
             draw(self.client.room, self._screen)
+        if self.caption:
+            self.commands.append(("caption", True, self.caption))
         self.buttons.end_frame()
 
     def _draw_last_roll(self) -> None:

@@ -51,6 +51,7 @@ def draw(room, screen):
     screen.line((2, 2), (4, 4), "yellow", width=0.4)
     screen.image("art/two tones.svg", (6, 3), 2)
     screen.text("█", (-6, 0), "#ff00ff", size=2, fixed=True)
+    screen.caption("██ " * 30)
     if screen.button("Count", (6, -4), fixed=True):
         room.call(count)
         room.play("win")

@@ -65,4 +65,4 @@ def walk(room, me, dt):
 @game.draw
 def draw(room, screen):
     screen.space()
-    screen.text("Arrows to walk, Space to jump", (0, 5))
+    screen.caption("Arrows to walk, Space to jump")

@@ -53,4 +53,4 @@ def play(room, me, dt):
 @game.draw
 def draw(room, screen):
     screen.space()
-    screen.text("Drag anything. Space drops a ball.", (0, 5))
+    screen.caption("Drag anything. Space drops a ball.")
