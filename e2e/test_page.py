@@ -56,7 +56,8 @@ def test_drawing_buttons_and_the_overlay(tabs):
     assert pixel(tab, -8, 3, fixed=True) == "#ff0000"
     assert pixel(tab, -6, 0, fixed=True) == "#ff00ff"
     assert pixel(tab, -6, -4) == "#ff8000"
-    tab.wait_for(lambda _: any("missing.wav" in line for line in tab.console))
+    for mistake in ("missing.wav", '"KeyQ"'):
+        tab.wait_for(lambda _, mistake=mistake: any(mistake in line for line in tab.console))
 
     # Neither the button's click nor typing in a field has reached the controls, but a key does.
     button(tab, "Players").click()
@@ -106,11 +107,13 @@ def test_the_front_page_makes_a_room_to_share(tabs, relay):
     button(tab, "New room").click()
     tab.page.wait_for_url(lambda url: room_of(url) != first)
     tab.wait_until_ready()
+    second = room_of(tab.page.url)
     button(tab, "Games").click()
     other = tab.page.locator("#gallery a:not([aria-current])").first
     title = other.locator("strong").inner_text()
     other.click()
     expect(tab.page).to_have_title(title)
+    assert room_of(tab.page.url) == second
     tab.wait_until_ready()
 
 

@@ -234,6 +234,8 @@ def test_a_still_pointer_moves_through_the_world_with_the_camera():
         (lambda screen: screen.text("a", (0, 0), align="top"), "align must be"),
         (lambda screen: screen.image("../a.png", (0, 0), 1), "beside the game"),
         (lambda screen: screen.follow((0, 0), zoom=0), "zoom must be above 0"),
+        (lambda screen: screen.follow((0, 0), bounds=(0, 0, 1, 1)), "must be a pymunk.BB"),
+        (lambda screen: screen.pose(None), "takes a pymunk.Body"),
     ],
 )
 def test_a_mistake_raises_where_it_is_made(draw, message):

@@ -1,8 +1,11 @@
 import json
 
+import pymunk
 import pytest
 
+from jostle import Game, _advice
 from jostle._browser import Driver
+from jostle.testing import Sim
 
 HEAD = "import pymunk\nfrom jostle import Game\ngame = Game()\n"
 
@@ -38,3 +41,39 @@ def test_a_file_without_a_game_gets_advice_and_no_traceback(tmp_path):
     error = error_of(tmp_path, "x = 1\n")
     assert error["summary"].startswith("broken.py has no `game`")
     assert error["traceback"] == error["where"] == ""
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("space", "Space"),
+        (" ", "Space"),
+        ("W", "KeyW"),
+        ("keyw", "KeyW"),
+        ("1", "Digit1"),
+        ("Left", "ArrowLeft"),
+        ("Shift", "ShiftLeft"),
+        ("+", "KeyE"),
+    ],
+)
+def test_a_key_that_no_browser_reports_gets_its_right_name(written, meant):
+    (advice,) = _advice.about_keys([written, meant, "F1", "NumpadAdd"])
+    assert f'"{written}"' in advice
+    assert f'"{meant}"' in advice
+
+
+@pytest.mark.parametrize(
+    ("position", "own_space", "expected"),
+    [((0, 0), False, []), ((300, 400), False, ["No shape is"]), ((0, 0), True, ["The space h"])],
+)
+def test_a_blank_picture_is_explained(position, own_space, expected):
+    game = Game()
+
+    @game.setup
+    def level(room, space):
+        space = pymunk.Space() if own_space else space
+        space.add(pymunk.Circle(space.static_body, 1, position))
+
+    space = Sim(game).join("ann").room.space
+    advice = _advice.about_view(game, space, pymunk.Vec2d(20, 12))
+    assert [text[:11] for text in advice] == expected

@@ -8,11 +8,12 @@ import dataclasses
 import json
 import math
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+from jostle import _advice
 from jostle._client.client import Client
 from jostle._drawing.stage import Stage
 from jostle._drawing.values import asset
@@ -77,6 +78,7 @@ class Driver:
         )
         self._stage = Stage(self._client)
         self._told = {}
+        self._drawn = False
 
     @_guarded
     def opened(self, now: float) -> None:
@@ -104,7 +106,12 @@ class Driver:
 
     @_guarded
     def render(self, now: float, width: float, height: float) -> bytes:
-        self._stage.camera.resize(width, height)
+        camera = self._stage.camera
+        camera.resize(width, height)
+        if not self._drawn:
+            self._drawn = True
+            window = camera.canvas / camera.scale
+            self._advise(_advice.about_view(self._game, self._client.room.space, window))
         return self._stage.render(now)
 
     @_guarded
@@ -189,7 +196,12 @@ class Driver:
         if client.status == "playing" and (changed or now >= self._roster_due):
             self._roster_due = now + ROSTER_INTERVAL_SECONDS
             self._tell("roster", self._roster())
-            self._tell("controls", self._controls())
+            if self._tell("controls", self._controls()):
+                self._advise(_advice.about_keys(client.input.wanted_keys))
+
+    def _advise(self, advice: Iterable[str]) -> None:
+        for text in advice:
+            self._news.setdefault("advice", []).append(text)
 
     def _tell(self, key: str, value: object) -> bool:
         changed = self._told.get(key) != value

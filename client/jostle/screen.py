@@ -48,6 +48,8 @@ class Screen:
 
         Draw from this: ``body.position`` moves in steps and would judder against the rest.
         """
+        if not isinstance(body, str | pymunk.Body):
+            raise TypeError(f"pose takes a pymunk.Body or a body's name, not {body!r}")
         return self._stage.pose(body)
 
     def follow(
@@ -66,11 +68,13 @@ class Screen:
         stage = self._stage
         if number(zoom, "zoom") <= 0:
             raise ValueError(f"zoom must be above 0, not {zoom!r}")
+        if bounds is not None and not isinstance(bounds, pymunk.BB):
+            raise TypeError(f"bounds must be a pymunk.BB(left, bottom, right, top), not {bounds!r}")
         if target is None:
             target = stage.camera.center
         elif isinstance(target, pymunk.Body | str):
             target = stage.pose(target)[0]
-        point = Vec2d(*pair(target, "the camera's target"))
+        point = Vec2d(*pair(target, "a target that is not a body or its name"))
         stage.camera.follow(point, zoom, length(smoothing, "smoothing"), bounds, stage.dt)
 
     def background(self, color: Color, bottom: Color | None = None) -> None:

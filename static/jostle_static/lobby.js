@@ -66,12 +66,12 @@ export function setUpLobby(site, game, room) {
   return { newRoom };
 }
 
-export function setUpGallery(site, current) {
+// The room's code goes along, so that friends who pick the same game meet there.
+export function setUpGallery(site, current, room) {
   $("open-games").hidden = site.games.length < 2;
   $("open-games").onclick = () => $("games").showModal();
   const cards = site.games.map((game) => {
-    const link = roomLink(site, game, "");
-    link.searchParams.delete("room");
+    const link = roomLink(site, game, room);
     const title = element("strong", {}, game.title);
     const card = element("a", { href: link, ariaCurrent: game === current ? "page" : null }, title, element("span", {}, game.about ?? ""));
     return element("li", {}, card);

@@ -11,6 +11,7 @@ import { Sounds } from "./sound.js";
 
 const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
 const PROBE_MS = 6000;
+const COMPLAINT_MS = 12_000;
 const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const REFUSAL_TITLES = {
   version: "This page is out of date",
@@ -125,6 +126,7 @@ class Table {
     document.title = $("title").textContent = $("loading-title").textContent = game.title;
     this.#setStatus("loading");
     this.#complaints.clear();
+    $("toasts").replaceChildren();
     this.sounds.reset();
     this.ticket.resume = "";
     this.#load(site, game);
@@ -176,7 +178,7 @@ class Table {
     this.#complaints.add(text);
     console.warn(text);
     dev?.say(text, true);
-    toast(text);
+    toast(text, COMPLAINT_MS);
   };
 
   // Only one frame is asked for at a time, so a slow game drops frames and builds no backlog.
@@ -250,14 +252,15 @@ class Table {
       if (this.#status === "connecting") showProgress(LOADING_SHARE, "Cannot reach the relay. Still trying…");
     },
 
-    news: ({ link, resume, roster, controls, notices = [], sounds = [], error }) => {
+    news: ({ link, resume, roster, controls, notices = [], advice = [], sounds = [], error }) => {
       if (resume) this.ticket.resume = resume;
       if (roster) showRoster(roster, this.act);
       if (roster && dev) dev.name = roster.players.find(({ id }) => id === roster.me)?.name ?? "";
       if (controls) showControls(controls, this.act);
       if (link) this.#onLink(link);
       if (error) this.#onError(error);
-      notices.forEach(toast);
+      notices.forEach((text) => toast(text));
+      advice.forEach(this.#complain);
       for (const [name, volume] of sounds) {
         this.recordButton.sound(name, volume);
         if (!$("replay").open) this.sounds.play(name, volume);
@@ -316,17 +319,17 @@ async function start() {
   const url = new URL(location.href);
   const wanted = url.searchParams.get("game") || site.default;
   const game = site.games.find(({ name }) => name === wanted);
-  setUpGallery(site, game);
+  if (game && !url.searchParams.get("room")?.trim()) {
+    url.searchParams.set("room", newRoomCode());
+    history.replaceState(null, "", url);
+  }
+  const room = url.searchParams.get("room")?.trim() ?? "";
+  setUpGallery(site, game, room);
   if (!game) {
     const actions = { "Front page": () => location.assign(location.pathname) };
     fail({ title: "No such game", message: `There is no game called "${wanted}" here.`, actions });
     return;
   }
-  if (!url.searchParams.get("room")?.trim()) {
-    url.searchParams.set("room", newRoomCode());
-    history.replaceState(null, "", url);
-  }
-  const room = url.searchParams.get("room").trim();
   document.title = $("title").textContent = $("loading-title").textContent = game.title;
   $("loading-about").textContent = game.about ?? "";
   $("room-code").textContent = $("players-room").textContent = room;

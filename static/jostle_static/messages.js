@@ -46,10 +46,10 @@ export function showBanner(text) {
   $("banner").hidden = !text;
 }
 
-export function toast(text) {
+export function toast(text, milliseconds = TOAST_MS) {
   const toasts = $("toasts");
   for (const old of [...toasts.children]) if (old.textContent === text) old.remove();
   while (toasts.children.length >= MOST_TOASTS) toasts.firstChild.remove();
   const node = toasts.appendChild(element("p", {}, text));
-  setTimeout(() => node.remove(), TOAST_MS);
+  setTimeout(() => node.remove(), milliseconds);
 }

@@ -115,7 +115,7 @@ def _describe_shape(shape: pymunk.Shape) -> Record:
         "body": body.id,
         "points": _flat(points),
         "radius": radius,
-        "color": None if color is None else css(color),
+        "color": None if color is None else css(color, "a shape's color"),
         "type": "sensor" if shape.sensor else _TYPES[body.body_type],
     }
 
@@ -147,5 +147,5 @@ def _describe_joint(joint: pymunk.Constraint) -> Record | None:
         "a": joint.a.id,
         "b": joint.b.id,
         "points": _flat(points),
-        "color": None if color is None else css(color),
+        "color": None if color is None else css(color, "a joint's color"),
     }

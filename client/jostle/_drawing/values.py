@@ -34,7 +34,7 @@ def pair(value: Point, what: str) -> tuple[float, float]:
     raise ValueError(f"{what} must be finite, not {value!r}")
 
 
-def css(color: Color) -> str:
+def css(color: Color, what: str = "a colour") -> str:
     """A CSS colour, from one or from pymunk's (red, green, blue[, alpha]), each 0 to 255."""
     if isinstance(color, str):
         return color
@@ -43,7 +43,7 @@ def css(color: Color) -> str:
             return "#" + "".join(f"{min(255, max(0, round(part))):02x}" for part in color)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise TypeError(f'a colour is like "tomato", "#ff6347" or (255, 99, 71), not {color!r}')
+    raise TypeError(f'{what} is like "tomato", "#ff6347" or (255, 99, 71), not {color!r}')
 
 
 def asset(file: str) -> str:

@@ -36,7 +36,7 @@ def count(room, sender):
 def control(room, me, dt):
     if room.owns("marker") and (me.pointer_down or "KeyD" in me.keys):
         room.bodies["marker"].position += (0.01, 0)
-    if "KeyX" in me.keys:
+    if "KeyX" in me.keys or "q" in me.keys:
         raise ValueError("<b>boom</b>")
 
 
