@@ -21,8 +21,12 @@ _MEANT = {
     },
     **{name.lower(): f"{name}Left" for name in ("Shift", "Control", "Alt")},
     **{name.lower(): name for name in ("Space", "Enter", "Escape", "Tab", "Backspace")},
-    **{" ": "Space", "spacebar": "Space", "keyspace": "Space"},
-    **{"return": "Enter", "esc": "Escape", "ctrl": "ControlLeft"},
+    " ": "Space",
+    "spacebar": "Space",
+    "keyspace": "Space",
+    "return": "Enter",
+    "esc": "Escape",
+    "ctrl": "ControlLeft",
 }
 
 
