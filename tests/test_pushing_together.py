@@ -4,7 +4,7 @@ import math
 
 import pymunk
 import pytest
-from scenes import OneMachine, assert_agree, box, floor, game_of, trace, walker
+from scenes import OneMachine, assert_agree, box, floor, game_of, trace, walker, with_walkers
 
 from jostle import Game
 from jostle._client.replaying import Lead
@@ -256,5 +256,27 @@ def jump_swing(rtt, jumper):
 @pytest.mark.parametrize("jumper", [0, 1])
 def test_a_jump_swings_the_plank_about_as_far_as_on_one_machine(rtt, jumper):
     (shared, alone), error_at_rest = jump_swing(rtt, jumper)
-    assert shared == pytest.approx(alone, rel=0.25)
+    assert shared == pytest.approx(alone, rel=0.1)
     assert error_at_rest <= 1
+
+
+@RTTS
+def test_a_player_stands_still_on_what_another_tab_holds_up(rtt):
+    game = game_of(
+        lambda space: {"tray": box(space, (0, 3), (3, 0.3), friction=1)},
+        share={"ownership": "fixed"},
+    )
+    with_walkers(game, [(-9, 0.5), (0, 4)], friction=1)
+
+    @game.update
+    def hover(room, dt):
+        if room.owns("tray") and not room.bodies["tray"].constraints:
+            tray, frame = room.bodies["tray"], room.space.static_body
+            room.space.add(*(pymunk.PivotJoint(frame, tray, (x, 3)) for x in (-1, 1)))
+
+    sim = Sim(game, rtt=rtt)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(4)
+    heights = trace(sim, 3, lambda: bob.room.pose(bob.room.me.avatar)[0].y)
+    assert heights == pytest.approx([3.65] * len(heights), abs=0.02)
+    assert max(heights) - min(heights) < 0.002

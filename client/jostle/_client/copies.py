@@ -62,7 +62,10 @@ class Copies:
         for record in snapshot.records:
             if (entity := entities.get(record.body)) and entity not in taken:
                 self.flocks.release(entity)
-                entity.track.samples.append(self._sample(entity, record, b"", tick, playout))
+                sample = self._sample(entity, record, b"", tick, playout)
+                if self.world.resting.takes_lying_down(entity, sample):
+                    continue
+                entity.track.samples.append(sample)
                 if not entity.mine:
                     moving[entity] = None
         for index, entity in enumerate(map(entities.get, numbers)):
@@ -112,6 +115,7 @@ class Copies:
 
     def forget(self, entity: Entity) -> None:
         self.flocks.release(entity)
+        self.world.knocks.forget(entity)
         self.moving.pop(entity, None)
         self._broken.discard(entity)
         self.world.resting.forget(entity)
@@ -157,7 +161,7 @@ class Copies:
         world.resting.pin()
         self.flocks.steer()
         for entity in list(self.moving):
-            if entity.attachment or entity in world.leading.led:
+            if entity.attachment or entity in world.leading.led or entity in world.knocks.free:
                 continue
             if entity.terms.predicted and world.predicting.steer(entity):
                 continue

@@ -3,6 +3,7 @@
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
+import pymunk
 from pymunk import Vec2d
 
 from jostle._physics.space import contacts_of
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .world import World
 
 _HANDLED_TICKS = 7
+_JUMP_TICKS = 90
 
 Normals = dict[Entity, Vec2d]
 
@@ -32,6 +34,7 @@ class Handling:
         """The bodies that this tab's own player is on. Others leave them with it."""
         self.lately: dict[Entity, deque[int]] = {}
         """The last few ticks at which that player touched each body."""
+        self._last_contact = 0
 
     def sense(self, bumped: list[Entity]) -> None:
         """After a step: find what the avatars here touch, and what this tab's player handles.
@@ -48,8 +51,10 @@ class Handling:
         if me := registry.avatars.get(self.world.me):
             for other in self.contacts[me]:
                 self.lately.setdefault(other, deque(maxlen=3)).append(tick)
+                self._last_contact = tick
             for other, ticks in self.lately.items():
-                if ticks[-1] < tick and not other.terms.predicted and _is_chasing(me, other):
+                parted = ticks[-1] < tick and not other.terms.predicted
+                if parted and (_is_chasing(me, other) or self._is_jumping_on(me, other)):
                     ticks.append(tick)
         self.lately = {
             entity: ticks
@@ -66,6 +71,17 @@ class Handling:
         for entity in sorted(handled ^ self.handled, key=lambda entity: entity.number):
             self.world.sending.urgent.setdefault(entity, 0)
         self.handled = handled
+
+    def _is_jumping_on(self, avatar: Entity, entity: Entity) -> bool:
+        """Nor is a jump. Losing the body meanwhile would mean landing on a guess at it."""
+        world, start = self.world, avatar.body.position
+        if not entity.mine or world.clock.tick - self._last_contact > _JUMP_TICKS:
+            return False
+        if not (fall := world.space.gravity.normalized() * world.span).length:
+            return False
+        hits = world.space.segment_query(start, start + fall, 0, pymunk.ShapeFilter())
+        below = [hit for hit in hits if hit.shape.body is not avatar.body and not hit.shape.sensor]
+        return bool(below) and min(below, key=lambda hit: hit.alpha).shape.body is entity.body
 
     def controls(self, entity: Entity) -> Controls | None:
         if entity.player != self.world.me:

@@ -10,16 +10,13 @@ from typing import TYPE_CHECKING
 
 from pymunk import Vec2d
 
-from jostle._protocol.records import (
-    STEP,
-    TELEPORTED,
-)
+from jostle._protocol.records import STEP, TELEPORTED
 
 from .arrears import UPRIGHT
 from .copies import in_world
 from .entity import Entity
 from .handling import Normals, facing
-from .replaying import Lead, is_idle
+from .replaying import Lead
 
 if TYPE_CHECKING:
     from .world import World
@@ -34,7 +31,7 @@ class Leading:
         self.led: dict[Entity, Lead] = {}
         self.touched: dict[Entity, None] = {}
         """This tab's bodies that any avatar is on."""
-        self._followed: dict[Entity, Entity] = {}
+        self._followed: dict[Entity, None] = {}
         self._doubted: dict[Entity, int] = {}
         """Avatars that strayed, with the tick until which they are only steered."""
 
@@ -45,14 +42,8 @@ class Leading:
 
     def followed(self) -> list[Entity]:
         """The copies that an avatar here presses on, and that must not give way."""
-        idle = self.world.space.idle_speed_threshold
-        return [
-            entity
-            for entity, avatar in self._followed.items()
-            if not (entity.mine or entity in self.led)
-            # Changing a mass wakes the body, so two that are both at rest are left alone.
-            and not (entity.track.rest and is_idle(avatar.body, idle))
-        ]
+        free = self.world.knocks.free
+        return [e for e in self._followed if not (e.mine or e in self.led or e in free)]
 
     def decide(self) -> None:
         """After this step's claims: choose which avatars to lead, and which copies to follow."""
@@ -124,7 +115,7 @@ class Leading:
                 if other.mine:
                     self.touched[other] = None
                 elif (avatar.mine or avatar in self.led) and not other.terms.predicted:
-                    self._followed[other] = avatar
+                    self._followed[other] = None
         self.touched |= {entity: None for entity in self.world.handling.lately if entity.mine}
 
     def _believed(self, avatar: Entity) -> Normals:

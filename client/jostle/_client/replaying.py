@@ -73,7 +73,7 @@ class Replaying:
         """Once all is still, bring the copy to exactly where its player has it."""
         track, body = avatar.track, avatar.body
         under = [other for other in self.world.handling.reported(avatar) if other.mine]
-        still = is_idle(body, self.world.space.idle_speed_threshold) and not track.samples
+        still = _is_idle(body, self.world.space.idle_speed_threshold) and not track.samples
         if not (track.last and track.last.flags & RESTING and still) or not all(
             other.sent.resting for other in under
         ):
@@ -114,5 +114,5 @@ class Replaying:
                 avatar.body.position += shift * _CORRECTION_PER_STEP
 
 
-def is_idle(body: pymunk.Body, speed: float) -> bool:
+def _is_idle(body: pymunk.Body, speed: float) -> bool:
     return body.velocity.length < speed and body.force == (0, 0)

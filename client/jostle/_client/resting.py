@@ -1,13 +1,14 @@
 """Copies that lie still. They are left to local physics, so that they sleep, unless they stray."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import pymunk
 
-from jostle._protocol.records import STEP, Motion
+from jostle._physics import motion
+from jostle._protocol.records import RESTING, STEP, TELEPORTED, Motion
 
-from .entity import Entity
+from .entity import Entity, Sample
 
 if TYPE_CHECKING:
     from .world import World
@@ -27,6 +28,25 @@ class Resting:
         if entity.motion() != rest:
             entity.put(rest)
 
+    def takes_lying_down(self, entity: Entity, sample: Sample) -> bool:
+        """Accept a resting pose that is a hair from the last, without waking the copy.
+
+        It would wake this tab's bodies beside it, whose new poses would wake it at home, for ever.
+        """
+        track, last = entity.track, entity.track.last
+        if not (track.rest and last and last.record and sample.record and self._is_resting(entity)):
+            return False
+        turn, dx, dy = motion.gap(sample.motion, track.rest)
+        if (
+            sample.flags & (RESTING | TELEPORTED) != RESTING
+            or sample.platform
+            or sample.record.traits != last.record.traits
+            or abs(dx) + abs(dy) + abs(turn) * entity.reach > self.world.quantum
+        ):
+            return False
+        track.before, track.last, track.rest = None, sample, sample.motion
+        return True
+
     def pin(self) -> None:
         world = self.world
         for woken in [entity for entity in self._frozen if not self._is_resting(entity)]:
@@ -45,6 +65,19 @@ class Resting:
                 # Contacts here may settle a hair from the owner's, so the slack grows.
                 if gap > quantum * min(1 + entity.track.strays / 4, _MAX_SLACK_QUANTA):
                     self._put_back(entity, rest)
+
+    def hold(self, pressed: list[Entity]) -> None:
+        """However heavy it is made, one that is pressed on creeps."""
+        for entity in pressed:
+            rest = entity.track.rest
+            if rest and self._is_resting(entity) and not entity.body.is_sleeping:
+                entity.put(rest)
+
+    def sleepless(self, pressed: list[Entity]) -> Iterator[pymunk.Body]:
+        """Those that keep being woken, by being put back or made heavy."""
+        for entity in (*pressed, *self._frozen):
+            if entity.track.rest:
+                yield entity.body
 
     def _is_resting(self, entity: Entity) -> bool:
         busy = entity.mine or entity.attachment or entity in self.world.copies.moving

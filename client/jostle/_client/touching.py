@@ -23,11 +23,13 @@ def claim_touched(world: "World", touches: list[tuple[Entity, Entity]]) -> None:
     for toucher, copy in touches:
         takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
         if takeable and not copy.mine and not toucher.attachment:
-            impact = (
-                _impulse(toucher, copy) > copy.body.mass * world.span * _IMPACT_VIEWS_PER_SECOND
-            )
+            impact = is_impact(world, toucher, copy)
             if impact or copy.terms.predicted or world.clock.time >= copy.calm_until:
                 world.ownership.claim(copy, "touch", toucher, impact=impact)
+
+
+def is_impact(world: "World", toucher: Entity, copy: Entity) -> bool:
+    return _impulse(toucher, copy) > copy.body.mass * world.span * _IMPACT_VIEWS_PER_SECOND
 
 
 def _impulse(toucher: Entity, copy: Entity) -> float:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from jostle._dice.table import Table
 from jostle._physics import geometry, motion
 from jostle._physics.ballast import Ballast
+from jostle._physics.lulling import Lulling
 from jostle._physics.space import Space
 from jostle._physics.steadying import Steadying
 from jostle._protocol.level import Level, Listing, Terms
@@ -24,6 +25,7 @@ from .drives import StopsDrive
 from .entity import Entity
 from .handling import Handling
 from .hits import Hits
+from .knocks import Knocks
 from .leading import Leading
 from .ownership import Ownership
 from .platforms import Platforms
@@ -60,6 +62,7 @@ class World:
         self.space = Space(self.span)
         self.reading = self.space.read()
         self.ballast = Ballast()
+        self.lulling = Lulling(self.space)
         self.steadying = Steadying()
         self.registry = Registry(self.space)
         self.props: dict[Entity, None] = {}
@@ -71,6 +74,7 @@ class World:
         self.sending = Sending(self)
         self.ownership = Ownership(self)
         self.handling = Handling(self)
+        self.knocks = Knocks(self)
         self.replaying = Replaying(self)
         self.leading = Leading(self)
         self.predicting = Predicting(self)
@@ -208,6 +212,7 @@ class World:
         touches = mixed_contacts(self)
         self.handling.sense([copy for _, copy in touches if copy.player])
         claim_touched(self, touches)
+        self.knocks.after_claims(touches)
         self.predicting.claim_approaching()
         self.leading.decide()
         self.riders.update()
@@ -219,8 +224,9 @@ class World:
         self.dice.step()
 
     def _step_space(self) -> None:
-        unyielding = (*self.leading.followed(), *self.suspension.held)
-        self.ballast.add(entity.body for entity in unyielding)
+        followed = self.leading.followed()
+        self.resting.hold(followed)
+        self.ballast.add(entity.body for entity in (*followed, *self.suspension.held))
         iterations = self.space.iterations
         self.space.iterations *= self.steadying.factor(self.reading.awake)
         try:
@@ -228,6 +234,7 @@ class World:
         finally:
             self.space.iterations = iterations
             self.ballast.drop()
+        self.lulling.after_step(self.resting.sleepless(followed), STEP)
 
     def _run_game(self) -> None:
         me = self.roster.me
