@@ -252,6 +252,7 @@ def brawl(seed, seconds, rtt):
     rise = max(trace(sim, 5, lambda: energy(peers))) / start - 1
     rest = 5 + wait_for_rest(sim, peers)
     assert_agree(peers)
+    assert len({peers[0].room.owner(f"link{n}") for n in range(3)}) == 1
     assert all(
         abs(b.position.x) < 8 and 0 < b.position.y < 12 for b in peers[0].room.bodies.values()
     )

@@ -199,6 +199,18 @@ def test_a_group_with_a_held_piece_does_not_change_owner_at_all(method, wait):
     assert {bob.room.owner("wheel"), bob.room.owner("cart")} == {ann.room.me.id}
 
 
+@pytest.mark.parametrize("head_start", [0, 0.03, 0.08])
+def test_an_owner_who_grabs_a_piece_as_the_group_is_taken_does_not_split_it(head_start):
+    sim = Sim(machines())
+    ann, bob = sim.join("ann", rtt=0.2), sim.join("bob", rtt=0.05)
+    sim.run(1)
+    bob.room.claim("wheel")
+    sim.run(head_start)
+    ann.room.grab("cart")
+    sim.run(1)
+    assert bob.room.owner("wheel") == bob.room.owner("cart") == ann.room.me.id
+
+
 def most_changes_in_a_second(owners):
     changes = [a != b for a, b in pairwise(owners)]
     return max(sum(changes[start : start + 58]) for start in range(len(changes)))

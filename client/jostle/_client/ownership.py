@@ -49,7 +49,7 @@ class Ownership:
         asked = entity in self.holding if kind == "grab" else entity.mine or entity.claim
         if asked and kind != "move":
             return
-        group = [entity] if entity.mine or kind == "move" else self.group(entity, kind)
+        group = [entity] if kind == "move" else self.group(entity, kind)
         if refusal := self._objection(group, kind, anchor, impact):
             if kind in _BY_CONTACT:
                 entity.calm_until = max(entity.calm_until, world.clock.time + _RETRY_SECONDS)
@@ -72,17 +72,20 @@ class Ownership:
     def group(self, seed: Entity, kind: m.ClaimKind) -> list[Entity]:
         """The copies that are jointed to it or pressed against it, however indirectly.
 
-        Scenery, platforms and avatars link nothing, so a level is never one group.
+        Scenery, platforms and avatars link nothing, so a level is never one group. Jointed bodies
+        that seem to be this tab's count too, as another tab's claim may be on its way.
         """
         registry, group, seen = self.world.registry, [seed], {seed}
         for entity in group:
             body = entity.body
             linked = [(other, True) for other in jointed_to(body)]
-            if entity.is_dynamic:
+            if entity.is_dynamic and not entity.mine:
                 linked += [(other, False) for other, _ in contacts_of(body)]
             for other_body, jointed in linked:
                 other = registry.of(other_body)
-                if not other or other in seen or other.mine or other.player or other.attachment:
+                if not other or other in seen or other.player or other.attachment:
+                    continue
+                if (entity.mine and not other.mine) or (other.mine and not jointed):
                     continue
                 # A hand can pull a body out of a pile that another holds, but not off its joints.
                 loose = not jointed and kind == "grab" and _is_kept(other)
@@ -151,6 +154,10 @@ class Ownership:
                 world.session.send(
                     m.Claim(id, round, claim.kind, tick, records, claim.anchors, claim.impact)
                 )
+                for entity in claim.group[1:]:
+                    if entity.owner == world.me:
+                        # It stays this tab's if the claim is refused and its record dropped.
+                        world.sending.begin(entity)
         releasing, self._releasing = self._releasing, []
         for entity in releasing:
             if entity not in self.holding:
