@@ -93,6 +93,17 @@ def test_a_rocket_is_taken_lit_and_seen_to_burst():
     assert name not in ann.room.bodies
 
 
+def test_a_rocket_that_brushes_its_player_still_goes_up():
+    sim, ann, bob = two(fireworks)
+    bob.key_down("ArrowLeft")
+    sim.run_until(lambda: fireworks.rockets(ann.room))
+    (name,) = fireworks.rockets(ann.room)
+    bob.key_up("ArrowLeft")
+    bob.key_down("Space")
+    sim.run_until(lambda: "burst" in ann.room.data(name))
+    assert ann.room.pose(name)[0].y > 1.5
+
+
 def test_the_see_saws_crate_takes_two():
     sim, ann, bob = two(seesaw)
     ann.key_down("ArrowRight")

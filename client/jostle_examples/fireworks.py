@@ -70,7 +70,7 @@ def fly(room: Room, dt: float) -> None:
         if age < BURN:
             if body.body_type != pymunk.Body.DYNAMIC:
                 body.body_type = pymunk.Body.DYNAMIC
-                body.mass, body.moment = 0.3, 0.02
+                body.mass, body.moment = 0.3, math.inf  # so that brushing a player cannot tip it
             body.apply_force_at_local_point((0, 0.3 * 22))
         elif "burst" not in data:
             body.body_type = pymunk.Body.KINEMATIC
