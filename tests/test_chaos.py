@@ -1,4 +1,4 @@
-"""Seeded disorder. `python tests/test_chaos.py chaos 1000` and `... brawl 600` run it at length."""
+"""Seeded disorder. docs/fidelity.md has the commands that run it at length."""
 
 import math
 import sys
@@ -277,6 +277,11 @@ if __name__ == "__main__":
             print(
                 "rtt {}: energy {:+.2%}, asleep in {:.0f} s".format(rtt, *brawl(first, size, rtt))
             )
+    elif kind == "scuffles":
+        runs = [brawl(seed, 6, rtt) for rtt in (0.1, 0.25) for seed in range(first, first + size)]
+        rises, rests = zip(*runs, strict=True)
+        over = sum(rise > 0.02 for rise in rises)
+        print(f"{over} of {len(runs)} over 2%, by {max(rises):.0%}; asleep in {max(rests):.0f} s")
     else:
         failed = []
         for seed in range(first, first + size):
