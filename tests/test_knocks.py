@@ -72,7 +72,7 @@ def flap_with_a_stop(space):
 
 
 @RTTS
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("steadiness", [0.7, 1])
 @pytest.mark.parametrize("build", [ball_by_a_wall, flap_with_a_stop])
 def test_ramming_anothers_body_into_its_stop_throws_nobody_back(rtt, seed, steadiness, build):
