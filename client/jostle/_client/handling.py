@@ -3,10 +3,9 @@
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
-import pymunk
 from pymunk import Vec2d
 
-from jostle._physics.space import contacts_of
+from jostle._physics.space import contacts_of, first_in_line
 from jostle._protocol.records import (
     MAX_SUPPORTS,
     Contact,
@@ -79,9 +78,7 @@ class Handling:
             return False
         if not (fall := world.space.gravity.normalized() * world.span).length:
             return False
-        hits = world.space.segment_query(start, start + fall, 0, pymunk.ShapeFilter())
-        below = [hit for hit in hits if hit.shape.body is not avatar.body and not hit.shape.sensor]
-        return bool(below) and min(below, key=lambda hit: hit.alpha).shape.body is entity.body
+        return first_in_line(world.space, avatar.body, start, fall) is entity.body
 
     def controls(self, entity: Entity) -> Controls | None:
         if entity.player != self.world.me:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pymunk
 
 from jostle._physics import motion
-from jostle._physics.space import contacts_of, jointed_to
+from jostle._physics.space import contacts_of, first_in_line, jointed_to
 from jostle._protocol.records import MAX_SUPPORTS, Motion
 
 from .entity import Entity
@@ -37,9 +37,7 @@ class Suspension:
             return ()
         drop = space.gravity.normalized() * self.world.span / 4
         start = body.local_to_world(body.center_of_gravity)
-        hits = space.segment_query(start, start + drop, 0, pymunk.ShapeFilter())
-        solid = [hit for hit in hits if hit.shape.body is not body and not hit.shape.sensor]
-        first = min(solid, key=lambda hit: hit.alpha).shape.body if solid else None
+        first = first_in_line(space, body, start, drop)
         return self._numbers([*filter(None, [first]), *jointed_to(body)], ())
 
     def _numbers(self, bodies: list[pymunk.Body], known: tuple[int, ...]) -> tuple[int, ...]:

@@ -218,6 +218,15 @@ def jointed_to(body: pymunk.Body) -> list[pymunk.Body]:
     ]
 
 
+def first_in_line(
+    space: pymunk.Space, body: pymunk.Body, start: pymunk.Vec2d, reach: pymunk.Vec2d
+) -> pymunk.Body | None:
+    """The first solid thing, other than `body`, on a line from `start`."""
+    hits = space.segment_query(start, start + reach, 0, pymunk.ShapeFilter())
+    solid = [hit for hit in hits if hit.shape.body is not body and not hit.shape.sensor]
+    return min(solid, key=lambda hit: hit.alpha).shape.body if solid else None
+
+
 def contacts_of(body: pymunk.Body) -> list[tuple[pymunk.Body, pymunk.Vec2d]]:
     """What presses on a body, each with the normal that points at the body."""
     found: list[tuple[pymunk.Body, pymunk.Vec2d]] = []
