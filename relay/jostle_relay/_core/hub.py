@@ -151,7 +151,7 @@ class Hub:
             members.set_live(room, member, True)
         try:
             if room.overweight and isinstance(message, m.Do):
-                message = weight.trim(room, member, message)
+                weight.admit(room, member, message)
             routing.handle(room, member, message)
         except RefusalError as error:
             self.refusals[error.refused.code] += 1

@@ -34,13 +34,13 @@ def weigh(room: Room) -> None:
         raise RefusalError("room_too_large", text, fatal=True)
 
 
-def trim(room: Room, member: Member, do: m.Do) -> m.Do:
-    """An action that an overweight room can take. Raises for any other. See `check` for rules."""
+def admit(room: Room, member: Member, do: m.Do) -> None:
+    """Raises for an action that an overweight room cannot take. See `check` for rules."""
     action = do.action
     if do.serial <= member.done or do.round != room.round or isinstance(action, a.Commit):
-        return do
+        return
     if _growth(room, action) <= 0:
-        return do
+        return
     member.done = do.serial
     # The tab has applied its action already, so it is told how things stand.
     if isinstance(action, a.Spawn):
