@@ -1,4 +1,4 @@
-from jostle_relay.cli import main
+from jostle_tools.cli import main
 
 if __name__ == "__main__":
     main()

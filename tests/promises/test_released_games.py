@@ -1,12 +1,15 @@
-"""The released examples and templates, unchanged, still play: on today's library and their own."""
+"""The released examples and templates, unchanged, still play."""
+
+from pathlib import Path
 
 import pytest
-from released import FROZEN_GAMES
 from scenes import assert_agree
 
 from jostle._drawing.stage import Stage
 from jostle._loading import load_game
 from jostle.testing import Sim
+
+FROZEN_GAMES = Path(__file__).parents[1] / "fixtures/release-1"
 
 
 def hold(sim, peer, key, until, timeout=10):
@@ -126,15 +129,10 @@ def test_every_frozen_game_is_played():
     assert set(FROZEN_GAMES.rglob("*.py")) == set(PLAYS)
 
 
-@pytest.mark.parametrize("library", ["today", "released"])
 @pytest.mark.parametrize("path", PLAYS, ids=lambda path: PLAYS[path].__name__)
-def test_a_released_game_plays(path, library, request):
+def test_a_released_game_plays(path):
     sim = Sim(load_game(path))
-    if library == "today":
-        ann, bob = sim.join("ann"), sim.join("bob")
-    else:
-        release = request.getfixturevalue("release")
-        ann, bob = (release.join(sim, release.load_game(path), name) for name in ("ann", "bob"))
+    ann, bob = sim.join("ann"), sim.join("bob")
     sim.run(1)
     PLAYS[path](sim, ann, bob)
     sim.run(4)
@@ -143,7 +141,6 @@ def test_a_released_game_plays(path, library, request):
     assert ann.notices == bob.notices == []
     if PLAYS[path] is not fog:  # where each sees a different part of the field
         assert_agree([ann, bob], 0.1)
-    if library == "today":
-        stage = Stage(bob._client)
-        stage.camera.resize(900, 600)
-        assert stage.render(bob._time)
+    stage = Stage(bob._client)
+    stage.camera.resize(900, 600)
+    assert stage.render(bob._time)

@@ -106,13 +106,16 @@ def test_a_payload_that_the_game_cannot_read_is_passed_over(action):
     )
 
 
-def test_another_protocol_version_is_told_to_reload():
+@pytest.mark.parametrize("version", [1, 2, m.VERSION + 1])
+def test_another_protocol_version_is_told_to_reload_or_rebuild(version):
     sim, *_ = three()
     hub = sim._network.hub
     link = hub.connect("", "other", sim.now)
-    hub.receive(link, msgpack.packb([[1, m.VERSION + 1, ["anything"]]]), sim.now)
+    hub.receive(link, msgpack.packb([[1, version, ["anything"]]]), sim.now)
     (refusal,) = read_downward(hub.take(link, sim.now))
     assert (refusal.code, link.closed) == ("version", True)
+    assert "Reload the page" in refusal.message
+    assert "rebuild the site" in refusal.message
 
 
 @given(st.sets(st.integers(0, 40) | st.integers(0, 2**40)))
@@ -169,7 +172,7 @@ def test_one_writer_to_an_epoch_and_agreement_once_quiet(steps, seed):
 
 def test_the_relay_never_imports_pymunk_and_the_cores_no_io():
     check = (
-        "import sys, jostle_relay.cli, jostle_relay._web.app; assert 'pymunk' not in sys.modules"
+        "import sys, jostle_tools.cli, jostle_relay._web.app; assert 'pymunk' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
     root = Path(__file__).parents[2]

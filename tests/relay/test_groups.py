@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import permutations
 from random import Random
 
-import msgpack
 import pytest
 from desk import Caller, Desk, frame, hello
 from starlette.testclient import TestClient
@@ -130,12 +129,6 @@ def test_the_creator_takes_the_role_along_and_the_others_hear_where(arcade):
     assert (settings(cat).creator, settings(bob).creator_game) == (cat.id, "fog")
     cat.send(m.Leave())
     assert (settings(bob), arcade.found()) == (m.Settings(bob.id, False, False), "dice")
-
-
-def test_a_tab_of_protocol_1_is_in_the_group_and_hears_only_what_it_can_read(arcade):
-    ann, old = arcade.play("dice"), arcade.play("dice", version=1)
-    arcade.move(ann, "fog").do(a.Configure(locked=True))
-    assert msgpack.unpackb(arcade.hub.take(old.link, arcade.now))[-1] == [12, ann.id, True, False]
 
 
 def test_an_empty_game_stays_while_the_group_plays_another_and_then_all_go(arcade):

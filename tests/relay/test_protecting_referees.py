@@ -85,7 +85,7 @@ def test_a_periodic_rule_that_stops_referees_is_paused_and_everyone_told():
 
 def test_a_costly_caller_waits_while_the_referee_stays_and_others_go_first():
     desk = Desk(bytes_per_second=20_000, message_bytes=50_000)
-    referee, greedy, modest = tabs = [desk.join(version=1) for _ in range(3)]
+    referee, greedy, modest = tabs = [desk.join() for _ in range(3)]
     for count in range(20):
         greedy.do(a.Call("paint", b""))
         if len(runs(referee, "paint")) > count:
@@ -111,12 +111,10 @@ def test_one_callers_flood_leaves_room_for_the_calls_of_others():
 def test_a_patch_goes_only_to_tabs_that_can_apply_it():
     desk = Desk()
     referee, alike, unlike = (desk.join(first_state=crc) for crc in (7, 7, 8))
-    old = desk.join(version=1)
     for state, patch in [(b"abcd", ((0, 3, b"d"),)), (None, ((1, 3, b"e"),))]:
         commit(referee, referee.do(a.Call("edit", b""))[-1], state, patch=patch)
     kinds = [[type(each) for each in tab.all(m.Committed | m.Patched)] for tab in (alike, unlike)]
     assert kinds == [[m.Patched, m.Patched], [m.Committed, m.Patched]]
-    assert old.all(m.Committed | m.Patched) == [m.Committed(b"abcd"), m.Committed(b"bcde")]
 
 
 @pytest.mark.parametrize(

@@ -94,9 +94,9 @@ def test_a_lent_avatar_has_no_input_until_its_player_is_back():
     assert axis_of(ann, heard_by=bob) == axis_of(ann, heard_by=cat) == RIGHT
 
 
-def test_a_tab_on_protocol_1_gets_the_input_in_every_record_and_each_press_once():
+def test_input_is_passed_on_once_and_a_joiner_gets_it_without_the_press():
     desk = Desk()
-    ann, old, new = desk.join(), desk.join(version=1), desk.join()
+    ann, bob = desk.join(), desk.join()
     avatar = desk.room().bodies[ann.id * BLOCK]
     jump = Controls(RIGHT, ("Space",), ("Space",))
     for step, controls in enumerate([jump, None, None]):
@@ -104,8 +104,7 @@ def test_a_tab_on_protocol_1_gets_the_input_in_every_record_and_each_press_once(
         record = Record(avatar.number, avatar.epoch, motion, 0, controls)
         ann.send(m.Snapshot(ann.id, step, records=(record,)))
 
-    def heard(caller):
-        return [snapshot.records[0].controls for snapshot in caller.all(m.Snapshot)]
-
-    assert heard(old) == [jump, *[Controls(RIGHT, ("Space",))] * 2]
-    assert heard(new) == [jump, None, None]
+    heard = [snapshot.records[0].controls for snapshot in bob.all(m.Snapshot)]
+    assert heard == [jump, None, None]
+    (shown,) = [each for each in desk.join().heard[0].bodies if each.body == avatar.number]
+    assert shown.record.controls == Controls(RIGHT, ("Space",))

@@ -3,7 +3,7 @@
 from .level import Level, RuleRef, Rules, Terms
 from .patches import Patch
 from .records import Record
-from .schema import added, message
+from .schema import message
 from .structure import Impulse, Joint, JointChange
 
 # Emit.to is a player's id, or one of these.
@@ -26,7 +26,7 @@ class Spawn:
     terms: Terms
     outlives_spawner: bool
     record: Record
-    parts: tuple[Record, ...] = added(())
+    parts: tuple[Record, ...] = ()
 
 
 @message(41)
@@ -43,7 +43,7 @@ class Place:
 
     body: int
     motion: bytes
-    rigid: bool = added(False)
+    rigid: bool = False
 
 
 @message(43)
@@ -98,8 +98,8 @@ class Reset:
     """With a `layout`, another level. `level` names it in bytes that only tabs read."""
 
     keep_state: bool
-    level: bytes = added(b"")
-    layout: Level | None = added(None)
+    level: bytes = b""
+    layout: Level | None = None
 
 
 @message(50)
@@ -168,7 +168,7 @@ class Reconsider:
     pass
 
 
-@message(63, added=True)
+@message(63)
 class SetJoint:
     """A break counts only if the sender owns the `witness`, a body that the joint acts on."""
 
@@ -177,12 +177,12 @@ class SetJoint:
     witness: int | None = None
 
 
-@message(64, added=True)
+@message(64)
 class Push:
     impulse: Impulse
 
 
-@message(65, added=True)
+@message(65)
 class SetShapes:
     """Replace the shapes of a body and its parts, in bytes that only tabs read."""
 
@@ -230,17 +230,17 @@ class Commit:
     state: bytes | None = None
     effects: tuple[Effect, ...] = ()
     refusal: str | None = None
-    patch: Patch | None = added(None)
+    patch: Patch | None = None
 
 
-@message(61, added=True)
+@message(61)
 class Describe:
     """Ask for a body's Appear again, which the tab could not build the first time."""
 
     body: int
 
 
-@message(66, added=True)
+@message(66)
 class Say:
     text: str
 

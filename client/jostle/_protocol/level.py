@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .schema import added, part
+from .schema import part
 
 MAX_RULES = 16
 SEND_RATES = (20, 30, 60)
@@ -75,4 +75,4 @@ class Level:
     periodic: tuple[tuple[str, float], ...] = ()
     rules: Rules | None = None
     bandwidth: int = 4_000_000
-    send_rate: int = added(20)
+    send_rate: int = 20

@@ -6,11 +6,10 @@ from .actions import Action, Attach
 from .level import Level, Terms
 from .patches import Patch
 from .records import Record
-from .schema import Forwarded, added, message, part
+from .schema import Forwarded, message, part
 from .structure import Impulse, Joint, JointKey, PartState
 
-VERSION = 2
-OLDEST_VERSION = 1
+VERSION = 3
 
 ClaimKind = Literal["touch", "approach", "claim", "grab", "move"]
 Reason = Literal[ClaimKind, "request", "inherited", "lent", "returned", "attached", "released"]
@@ -50,7 +49,7 @@ class Hello:
     password: str = ""
     neutral: bool = False
     mail: int = 0
-    first_state: int = added(0)
+    first_state: int = 0
 
 
 @message(2)
@@ -93,7 +92,7 @@ class Leave:
     pass
 
 
-@message(6, added=True)
+@message(6)
 class Hand:
     """A pointer that pulls a point of a body towards `target`. With no `body` it has let go."""
 
@@ -105,7 +104,7 @@ class Hand:
     round: int = 0
 
 
-@message(7, added=True)
+@message(7)
 class Input:
     """A player's input in a predicted room. The relay fills in `player`, and passes it on unread.
 
@@ -120,7 +119,7 @@ class Input:
     about: int | None = None
 
 
-@message(8, added=True)
+@message(8)
 class Pointer:
     """A player's cursor, or with no `position` that they have none. The relay fills in `player`."""
 
@@ -159,10 +158,10 @@ class Appear:
     prefab: str = ""
     arguments: bytes = b""
     terms: Terms | None = None
-    parts: tuple[PartState, ...] = added(())
-    pushes: tuple[Impulse, ...] = added(())
-    shapes: bytes = added(b"")
-    by_rule: bool = added(False)
+    parts: tuple[PartState, ...] = ()
+    pushes: tuple[Impulse, ...] = ()
+    shapes: bytes = b""
+    by_rule: bool = False
 
 
 @message(12)
@@ -175,10 +174,10 @@ class Settings:
     creator: int
     locked: bool
     listed: bool
-    creator_game: str = added("")
-    creator_name: str = added("")
-    has_password: bool = added(False)
-    seat_limit: int = added(0)
+    creator_game: str = ""
+    creator_name: str = ""
+    has_password: bool = False
+    seat_limit: int = 0
 
 
 @message(13)
@@ -208,7 +207,7 @@ class Rolled:
     by_rule: bool = False
 
 
-@message(32, added=True)
+@message(32)
 class Said:
     """A line of chat. It names its speaker, who may have gone by the time that it is read."""
 
@@ -257,10 +256,10 @@ class Welcome:
     bodies: tuple[Appear, ...]
     orders: tuple[Ordered, ...]
     rolls: tuple[Rolled, ...]
-    allowance: Allowance | None = added(None)
-    level: bytes = added(b"")
-    joints: tuple[Joint, ...] = added(())
-    chat: tuple[Said, ...] = added(())
+    allowance: Allowance | None = None
+    level: bytes = b""
+    joints: tuple[Joint, ...] = ()
+    chat: tuple[Said, ...] = ()
 
 
 @message(17)
@@ -365,14 +364,14 @@ class Suspend:
     suspended: bool
 
 
-@message(31, added=True)
+@message(31)
 class Patched:
     """The new state, from the one before."""
 
     patch: Patch
 
 
-@message(34, added=True)
+@message(34)
 class Jointed:
     """A joint as it now stands: changed, come into sight, or in answer to a SetJoint."""
 
@@ -381,7 +380,7 @@ class Jointed:
     tick: int = 0
 
 
-@message(35, added=True)
+@message(35)
 class Broke:
     """Comes after the Jointed that removes the joint. It is mail, so no Welcome loses it."""
 
@@ -390,12 +389,12 @@ class Broke:
     tick: int = 0
 
 
-@message(36, added=True)
+@message(36)
 class Pushed:
     impulse: Impulse
 
 
-@message(37, added=True)
+@message(37)
 class Shapes:
     body: int
     shapes: bytes

@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import hypot, inf
 from typing import Literal
 
-from .schema import MalformedError, added, part
+from .schema import MalformedError, part
 
 STEPS_PER_SECOND = 60
 STEP = 1 / STEPS_PER_SECOND
@@ -67,7 +67,7 @@ class Controls:
     pressed: tuple[str, ...] = ()
     pointer: tuple[float, float] = (0, 0)
     pointer_down: bool = False
-    aim: tuple[float, float] = added((0, 0))
+    aim: tuple[float, float] = (0, 0)
 
     def held(self) -> "Controls":
         """The same a step later, if the player does nothing."""
@@ -103,8 +103,8 @@ class Record:
     riding: tuple[int, bytes] | None = None
     traits: Traits | None = None
     supports: tuple[int, ...] = ()
-    pushed: Pushed = added(())
-    drive: Drive = added(NO_DRIVE)
+    pushed: Pushed = ()
+    drive: Drive = NO_DRIVE
 
 
 def fill_in_controls(record: Record, last: Record | None) -> None:

@@ -1,7 +1,7 @@
 """Dataclasses as msgpack arrays, checked against their annotations when they are read."""
 
 from collections.abc import Callable
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from operator import attrgetter, call
 from types import NoneType, UnionType
@@ -15,7 +15,6 @@ T = TypeVar("T")
 Reader = Callable[[Any], Any]
 
 TAGS: dict[type, int] = {}
-ADDED_MESSAGES: set[type] = set()
 
 
 class MalformedError(ValueError):
@@ -55,28 +54,17 @@ def _describe(self: Any) -> str:
 
 
 @dataclass_transform(frozen_default=True)
-def message(tag: int, *, added: bool = False) -> Callable[[type[T]], type[T]]:
-    """Declare a message: an array of its tag and its fields. Protocol 1 has no `added` one."""
+def message(tag: int) -> Callable[[type[T]], type[T]]:
+    """Declare a message: an array of its tag and its fields."""
 
     def declare(cls: type[T]) -> type[T]:
         cls = part(cls)
         if tag in TAGS.values():
             raise ValueError(f"two messages have the tag {tag}")
         TAGS[cls] = tag
-        if added:
-            ADDED_MESSAGES.add(cls)
         return cls
 
     return declare
-
-
-def added(default: T) -> T:
-    """The default of a field that protocol 1 lacks. Such fields come last."""
-    return field(default=default, metadata={"added": True})
-
-
-def is_added(field: Field[Any]) -> bool:
-    return "added" in field.metadata
 
 
 def flatten(value: Any) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 
 from . import shortcuts
-from .messages import OLDEST_VERSION, VERSION, Downward, Hello, Ping, Snapshot, Upward
+from .messages import VERSION, Downward, Hello, Ping, Snapshot, Upward
 from .schema import TAGS, MalformedError, flatten, reader
 
 _packer = msgpack.Packer(default=flatten, unicode_errors="replace")
@@ -52,7 +52,7 @@ def read_upward(frame: bytes) -> list[Upward]:
 def _check_version(hello: tuple[Any, ...]) -> None:
     """The rest of a Hello may look different in another version, so its number is read first."""
     match hello:
-        case (_, version, *_) if type(version) is int and not OLDEST_VERSION <= version <= VERSION:
+        case (_, version, *_) if type(version) is int and version != VERSION:
             raise VersionError(f"protocol {version}")
 
 

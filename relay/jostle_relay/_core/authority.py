@@ -15,7 +15,6 @@ from jostle._protocol.actions import Answer, Release
 from jostle._protocol.records import HANDLED, Record, check_record
 
 from .interest import observers, policy, supports
-from .model import parts
 from .model.room import Request, Room
 from .model.state import Body, Member
 from .replication import snapshots
@@ -166,21 +165,9 @@ def transfer(
         moved[hold] = None
     if moved:
         _announce(room, list(moved), owner, reason, hold)
-    if member and member.link and member.link.version == 1:
-        _dissolve(room, [body for body in moved if body.parts], member)
     if room.interest.restricted and len(lookouts) > 1:
         for lookout in filter(None, map(room.members.get, lookouts)):
             observers.look(room, lookout)
-
-
-def _dissolve(room: Room, bodies: list[Body], owner: Member) -> None:
-    """A tab on protocol 1 says nothing of parts, so each other tab must move them by itself."""
-    for body in bodies:
-        parts.withdraw(room, body)
-        body.parts = {}
-        for member in room.audience(body):
-            if member is not owner:
-                member.send(room.appearance(body, member))
 
 
 def renew(body: Body) -> None:

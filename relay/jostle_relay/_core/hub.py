@@ -9,7 +9,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.actions import Commit
 from jostle._protocol.codes import normalise_room
 from jostle._protocol.schema import MalformedError
-from jostle._protocol.wire import encode
+from jostle._protocol.wire import bundle, encode
 
 from . import directory
 from .directory import Key as Key
@@ -284,8 +284,8 @@ class Hub:
             if not link.member.live:
                 return None
             link.room.now = now - link.room.origin
-            return link.frame(rounds.catch_up(link.room, link.member, link))
-        return link.frame(link.drain()) if link.queue else None
+            return bundle(rounds.catch_up(link.room, link.member, link))
+        return bundle(link.drain()) if link.queue else None
 
     def listings(self) -> list[Listing]:
         return directory.listings(self.rooms)

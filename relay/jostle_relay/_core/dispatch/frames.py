@@ -15,7 +15,10 @@ def decode(frame: bytes) -> list[m.Upward] | m.Refused:
 
 def unreadable(error: MalformedError) -> m.Refused:
     if isinstance(error, VersionError):
-        text = "This page and the relay are different versions of Jostle. Reload the page."
+        text = (
+            "This page and the relay are different versions of Jostle. Reload the page. "
+            "If that does not help, its author must rebuild the site with the relay's version."
+        )
         return m.Refused("version", text, True)
     return m.Refused("malformed", f"The relay could not read a message: {error}.", True)
 

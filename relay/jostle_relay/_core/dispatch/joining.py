@@ -24,7 +24,7 @@ class Host(Protocol):
 
 def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: float) -> Room:
     """The room that the link is now in, which may be new. Raises `RefusalError`."""
-    link.version, link.first_state = hello.version, hello.first_state
+    link.first_state = hello.first_state
     levels.check(hello.level, host.limits)
     room = old = host.rooms.get(link.key)
     if group:

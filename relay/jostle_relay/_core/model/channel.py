@@ -3,10 +3,9 @@
 from math import inf
 from typing import Any
 
-from jostle._protocol.messages import OLDEST_VERSION, Refused
-from jostle._protocol.wire import bundle, encode
+from jostle._protocol.messages import Refused
+from jostle._protocol.wire import encode
 
-from . import protocol_1
 from .errors import RefusalError
 from .limits import Limits
 
@@ -33,7 +32,6 @@ class Channel:
         "resume",
         "size",
         "stretched",
-        "version",
     )
 
     def __init__(self, key: tuple[str, str], limit: int, ready: dict[Any, None], now: float):
@@ -41,7 +39,6 @@ class Channel:
         self.limit = limit
         self.ready = ready
         self.opened = now
-        self.version = OLDEST_VERSION
         self.first_state = 0
         self.resume = ""
         self.queue: list[bytes] = []
@@ -97,12 +94,6 @@ class Channel:
     def drain(self) -> list[bytes]:
         queue, self.queue, self.size = self.queue, [], 0
         return queue
-
-    def frame(self, messages: list[bytes]) -> bytes | None:
-        """Everything that a tab is sent passes through here, to be put in its protocol."""
-        if self.version == 1:
-            messages = protocol_1.translate(messages)
-        return bundle(messages) if messages else None
 
     def close(self, refused: Refused | None = None) -> None:
         self.drain()

@@ -26,6 +26,7 @@ from jostle_relay._core.model.room import Group, PendingCall, Room
 from jostle_relay._core.model.state import Body, Member, Stream
 from jostle_relay._core.rooms import groups, joints, members, pushes
 
+from . import migrations
 from .format import HEADER, MAGIC, VERSION, StoredBody, StoredCall, StoredMember, StoredRoom
 
 # A room may have run on after its checkpoint, and the same checkpoint may be restored twice.
@@ -163,8 +164,9 @@ def decode(data: bytes) -> StoredRoom:
     if zlib.crc32(content) != checksum:
         raise DamagedError("its checksum does not match")
     try:
-        stored: StoredRoom = reader(StoredRoom)(msgpack.unpackb(content, use_list=False))
-    except (ValueError, TypeError, msgpack.UnpackException) as error:
+        row = migrations.upgrade(msgpack.unpackb(content, use_list=False), version)
+        stored: StoredRoom = reader(StoredRoom)(row)
+    except (ValueError, TypeError, LookupError, msgpack.UnpackException) as error:
         raise DamagedError(f"it cannot be read: {error}") from error
     return stored
 

@@ -1,9 +1,9 @@
 """The stored form of a room: "JSTL", a version, a CRC-32, then a `StoredRoom` in msgpack.
 
-Each part is an array of its fields, in order. A field may only be added at the end, with a default
-that says what its absence meant, so that older checkpoints read as they are. The same goes for
-the protocol's parts that are used here. `VERSION` rises in a release that adds any, so that an
-older relay leaves the checkpoint alone. Times are room time unless they say otherwise.
+Each part is an array of its fields, in order, and so are the protocol's parts that are used here.
+A release that changes any of them raises `VERSION`, so that an older relay leaves the checkpoint
+alone. A field at the end, whose default says what its absence meant, needs no more than that. Any
+other change needs a step in `migrations`. Times are room time unless they say otherwise.
 """
 
 import struct
@@ -16,7 +16,7 @@ from jostle._protocol.schema import part
 from jostle._protocol.structure import Impulse, Joint, PartState
 
 MAGIC = b"JSTL"
-VERSION = 2
+VERSION = 3
 HEADER = struct.Struct(">4sHI")
 
 

@@ -60,12 +60,12 @@ def accept(room: Room, member: Member, snapshot: m.Snapshot, verbatim: bytes = b
         _forward_singly(room, member, whole, kept, moved, short)
     elif gaps and gaps != member.stream.gaps:
         part = _part(m.Snapshot(member.id, tick, deltas=deltas), [r for _, r in kept], moved)
-        _forward(room, member, part, b"")
+        _forward(room, member, encode(part))
     elif verbatim:
-        _forward(room, member, snapshot, verbatim)
+        _forward(room, member, verbatim)
     else:
         passed = tuple(record for _, record in kept)
-        _forward(room, member, m.Snapshot(member.id, tick, gaps, deltas, passed), b"")
+        _forward(room, member, encode(m.Snapshot(member.id, tick, gaps, deltas, passed)))
     batching.schedule(room, member)
 
 
@@ -132,15 +132,10 @@ def _part(whole: m.Snapshot, kept: list[Record], moved: Moved) -> m.Snapshot:
     return m.Snapshot(whole.sender, whole.tick, numbers, deltas, tuple(kept))
 
 
-def _forward(room: Room, sender: Member, snapshot: m.Snapshot, verbatim: bytes) -> None:
-    """What came may leave out input that has not changed, which protocol 1 has to be sent."""
-    full = b""
+def _forward(room: Room, sender: Member, encoded: bytes) -> None:
     for member in room.members.values():
-        if (link := member.link) and member is not sender:
-            if verbatim and link.version > 1:
-                link.push(verbatim)
-            else:
-                link.push(full := full or encode(snapshot))
+        if member.link and member is not sender:
+            member.link.push(encoded)
 
 
 def _forward_singly(

@@ -247,7 +247,7 @@ def publish(room: Room, referee: Member, state: bytes, patch: Patch | None) -> N
         if link := member.link:
             # Until a round's first commit, each tab has the state that its own game made.
             based = not first or (referee.link and link.first_state == referee.link.first_state)
-            (patched if patch and based and link.version > 1 else whole).append(member)
+            (patched if patch and based else whole).append(member)
     if patch:
         room.tell(m.Patched(patch), patched)
     if whole:
