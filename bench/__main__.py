@@ -16,6 +16,7 @@ NAMES = (
     "growth",
     "jointed",
     "frames",
+    "tiles",
     "startup",
     "wire",
     "budget",

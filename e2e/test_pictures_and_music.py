@@ -22,6 +22,8 @@ CRISP = {
     (158, 28): RED,
     (162, 32): WHITE,
     (70, 30): BLACK,
+    (100, 110): GREEN,  # a layer, and what shows through a hole in it
+    (120, 110): BLUE,
 }
 SPIES = """
 window.voices = [];
@@ -40,6 +42,12 @@ window.pixel = (id, x, y) => {
     const scale = Math.min(canvas.width / 200, canvas.height / 120);
     const place = [canvas.width / 2 + (x - 100) * scale, canvas.height / 2 + (y - 60) * scale];
     return [...canvas.getContext("2d").getImageData(...place, 1, 1).data.slice(0, 3)];
+};
+// How many pixels of a level line are neither pure green nor pure blue.
+window.blurred = (left, right, y) => {
+    const scale = Math.min(canvas.width / 200, canvas.height / 120);
+    const xs = Array.from({ length: (right - left) * scale }, (_, n) => left + n / scale);
+    return xs.filter((x) => !["0,255,0", "0,0,255"].includes(`${pixel("canvas", x, y)}`)).length;
 };
 // How many looks the edge of a picture has in thirty frames.
 window.looksAt = async (x, y) => {
@@ -84,7 +92,12 @@ def test_pictures_particles_and_music_reach_the_player_and_the_recording(tabs):
     assert colors("canvas", [(158, 88)])[158, 88] not in (RED, BLACK), "this one is smoothed"
     assert any("late.svg" in url for url in tabs.requests), "loaded before it is drawn"
 
-    page.click("#record")  # the first press lets the music start
+    assert page.evaluate("blurred(68, 116, 110)") == 0, "no seam shows between tiles"
+    with tab.holding("KeyZ"):  # the first press lets the music start
+        until("`${pixel('canvas', 90, 60)}` === '0,0,255'")
+        assert page.evaluate("blurred(80, 120, 60)") <= 2, "a layer is sharp under zoom"
+
+    page.click("#record")
     until("looping() === 1")
     page.click("#start-recording")
     for silence, restore in [

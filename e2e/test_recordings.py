@@ -50,7 +50,7 @@ def test_a_recording_holds_what_the_player_saw_and_replays_it(tabs):
     content = Path(download.value.path()).read_bytes()
     text = gzip.decompress(content).decode()
     header, *entries = map(json.loads, text.splitlines())
-    assert (header["format"], header["version"]) == ("jostle-recording", 2)
+    assert (header["format"], header["version"]) == ("jostle-recording", 3)
     # The easel has two hidden bodies besides the one at x = -6.
     assert {pose[1] for entry in entries for pose in entry.get("poses", ())} == {-6}
     assert tabs.room not in text

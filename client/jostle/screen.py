@@ -1,7 +1,8 @@
 """What a `@game.draw` function draws on."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
 
 import pymunk
 from pymunk import Vec2d
@@ -10,6 +11,7 @@ from jostle._authoring import checks
 from jostle._drawing.display_list import DisplayList
 from jostle._drawing.fields import MAX_CHARACTERS, Field
 from jostle._drawing.values import Color, Point, asset, css, cut, extent, length, number, pair
+from jostle.errors import UsageError
 
 __all__ = ["Screen"]
 
@@ -36,6 +38,7 @@ class Screen:
 
     def __init__(self, display_list: DisplayList) -> None:
         self._list = display_list
+        self._in_layer = self._erasing = False
 
     @property
     def size(self) -> Vec2d:
@@ -65,6 +68,7 @@ class Screen:
         It trails by about `smoothing` seconds and shows nothing outside `bounds` if it can.
         `None`, which is a spectator's ``room.me.body``, keeps it where it is.
         """
+        self._not_in_layer("follow")
         camera = self._list.camera
         if number(zoom, "zoom") <= 0:
             raise ValueError(f"zoom must be above 0, not {zoom!r}")
@@ -88,6 +92,7 @@ class Screen:
         out. Set ``image`` on a body to draw a picture in place of its shapes. Avatars get their
         player's colour, a face and a name.
         """
+        self._not_in_layer("space")
         self._list.commands.append(("space", False, bool(faces), bool(names)))
 
     def circle(
@@ -175,6 +180,7 @@ class Screen:
 
         A frame has one caption: a second call replaces the first.
         """
+        self._not_in_layer("caption")
         self._list.caption = str(text)
 
     def image(
@@ -216,6 +222,7 @@ class Screen:
             if screen.button("Play again", (0, -2), fixed=True):
                 room.call(restart)
         """
+        self._not_in_layer("button")
         text, at = str(label), pair(center, "center")
         if size is None:
             size = self._unit * (1.6 + 0.6 * len(text)), self._unit * 2
@@ -240,6 +247,7 @@ class Screen:
             if word := screen.field("Your guess", (0, -4), fixed=True).entered:
                 room.call(guess, word)
         """
+        self._not_in_layer("field")
         extent = (self._unit * 12, self._unit * 2) if size is None else pair(size, "size")
         place = *self._at(center, "center", fixed), *map(abs, extent)
         most = checks.whole(max_length, "max_length", 1, MAX_CHARACTERS)
@@ -249,7 +257,57 @@ class Screen:
 
     def hide_cursors(self) -> None:
         """In a game with ``cursors=True``, leave the other players' cursors out of this frame."""
+        self._not_in_layer("hide_cursors")
         self._list.cursors_hidden = True
+
+    def layer(self, function: Callable[..., object], *args: Any) -> None:
+        """Draw ``function(screen, *args)`` once, and show that picture until `args` change. ::
+
+            screen.layer(draw_ground, room.state.craters)
+
+        It moves with the camera and stays sharp. A list, dict, set or dataclass that is changed in
+        place counts as changed.
+        """
+        if not callable(function):
+            raise TypeError(f"Write layer(draw_map, level), not layer(draw_map(...)): {function!r}")
+        if self._in_layer:
+            function(self, *args)
+            return
+
+        def draw() -> list[tuple[Any, ...]]:
+            frame, self._list.commands, self._in_layer = self._list.commands, [], True
+            try:
+                function(self, *args)
+                return self._list.commands
+            finally:
+                self._list.commands, self._in_layer = frame, False
+
+        parts = self._list.layers.show(function, args, draw).parts
+        self._list.commands += parts
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """In a layer, what is drawn in this block rubs out what the layer has so far. ::
+
+            with screen.erasing():
+                screen.circle(crater, 1.5)
+
+        Only a colour's opacity counts. What lies behind the layer shows through.
+        """
+        if not self._in_layer:
+            raise UsageError("Only a layer can be erased. Draw it with screen.layer(function).")
+        before, self._erasing = self._erasing, True
+        try:
+            yield
+        finally:
+            self._erasing = before
+
+    def _not_in_layer(self, method: str) -> None:
+        if self._in_layer:
+            raise UsageError(
+                f"screen.{method} is needed in every frame, and a layer is drawn once. "
+                "Call it outside the layer's function."
+            )
 
     @property
     def _unit(self) -> float:
@@ -263,4 +321,5 @@ class Screen:
         return number(angle, "angle") * self._list.camera.up
 
     def _add(self, kind: str, fixed: bool, *values: object) -> None:
-        self._list.commands.append((kind, bool(fixed), *values))
+        command = kind, bool(fixed), *values
+        self._list.commands.append(("erase", bool(fixed), command) if self._erasing else command)

@@ -1,6 +1,7 @@
 // Paints the frames that jostle/_drawing/stage.py packs.
 import { paintBubble, paintCursor } from "./company.js";
 import { Effects } from "./effects.js";
+import { Layers } from "./layers.js";
 import { Pictures } from "./pictures.js";
 import { FONT, Scenery } from "./scenery.js";
 
@@ -13,6 +14,7 @@ export class Painter {
   #canvas;
   #context;
   #scenery;
+  #layers;
   #colors = new Map();
   #frame = null;
   #text = "";
@@ -27,7 +29,7 @@ export class Painter {
     this.#canvas = canvas;
     this.#context = canvas.getContext("2d", { alpha: false });
     this.#complain = complain;
-    this.pictures = new Pictures(assetUrl, complain, () => this.#frame && this.#paint());
+    this.pictures = new Pictures(assetUrl, complain, () => this.#frame && this.#repaint());
     this.reset();
     // Resizing clears a canvas, and the next frame may be a while coming.
     new ResizeObserver(([{ contentRect }]) => {
@@ -35,11 +37,12 @@ export class Painter {
       this.height = Math.max(1, contentRect.height);
       this.#paint();
     }).observe(canvas);
-    canvas.addEventListener("contextrestored", () => this.#paint());
+    canvas.addEventListener("contextrestored", () => this.#repaint());
   }
 
   reset() {
     this.#scenery = new Scenery(this.pictures);
+    this.#layers = new Layers(this.pictures, this.#run);
     this.effects = new Effects();
     this.#text = "";
   }
@@ -47,7 +50,7 @@ export class Painter {
   // All that the last frame was painted from.
   get scene() {
     const { size, camera, background, commands } = this.#frame;
-    return { view: [this.width, this.height], size, camera, background, commands, ...this.#scenery.contents };
+    return { view: [this.width, this.height], size, camera, background, commands, layers: this.#layers.shownBy(commands), ...this.#scenery.contents };
   }
 
   get caption() {
@@ -89,6 +92,7 @@ export class Painter {
     if (frame) {
       this.#frame = frame;
       this.#scenery.update(frame, (color) => this.#checked(color));
+      this.#layers.update(frame);
       this.#canvas.classList.toggle("hand", frame.hand);
     }
     const { scale } = this.#view(false, this.width, this.height);
@@ -115,6 +119,13 @@ export class Painter {
     return { x: width / 2 - x * scale, y: height / 2 + y * scale, scale, width, height, ratio };
   }
 
+  #repaint() {
+    this.#layers.forget();
+    this.#paint();
+  }
+
+  #run = (context, view, [kind, , ...values]) => this.#commands[kind](context, view, ...values);
+
   #paint() {
     const canvas = this.#canvas;
     const context = this.#context;
@@ -137,7 +148,7 @@ export class Painter {
     const { shake } = this.effects;
     views[0].x += shake.x * views[0].scale;
     views[0].y += shake.y * views[0].scale;
-    const run = ([kind, fixed, ...values]) => this.#commands[kind](context, views[+fixed], ...values);
+    const run = (command) => this.#run(context, views[+command[1]], command);
     // Particles fly over the world, and under the fixed things that are drawn after it.
     const { commands } = this.#frame;
     const above = commands.findLastIndex(([, fixed]) => !fixed) + 1 || commands.length;
@@ -173,6 +184,8 @@ export class Painter {
   // Each works in device pixels about its own centre: browsers draw text badly at a size of 0.5.
   #commands = {
     space: (context, view, faces, names) => this.#scenery.paint(context, view, faces, names),
+
+    layer: (context, view, id) => this.#layers.paint(context, view, id),
 
     circle: (context, view, x, y, radius, color, width) => {
       begin(context, view, x, y);

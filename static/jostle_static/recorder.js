@@ -1,4 +1,5 @@
 // Writes down what the painter shows, and so nothing that the player could not see.
+import { picturesIn } from "./layers.js";
 import { FORMAT, LARGEST_CHARACTERS, VERSION, WHOLE } from "./recording.js";
 
 const SHORTEST_STEP_MS = 12; // A fast display adds bytes and nothing to see.
@@ -16,6 +17,7 @@ export class Recorder {
   #last = null;
   #fields = {};
   #commands = [];
+  #layers = new Map();
   #shapes = new Map();
   #poses = new Map();
   #sounds = [];
@@ -60,7 +62,7 @@ export class Recorder {
       const text = encode(scene[field]);
       if (text !== this.#fields[field]) [entry[field], this.#fields[field]] = [scene[field], text];
     }
-    const lists = { ...this.#commandChanges(scene, entry), ...this.#shapeChanges(scene), ...this.#poseChanges(scene), sounds: this.#sounds.splice(0), effects: this.#effects.splice(0) };
+    const lists = { ...this.#commandChanges(scene, entry), ...this.#layerChanges(scene), ...this.#shapeChanges(scene), ...this.#poseChanges(scene), sounds: this.#sounds.splice(0), effects: this.#effects.splice(0) };
     for (const [field, list] of Object.entries(lists)) if (list.length) entry[field] = list;
     if (Object.keys(entry).length) this.#write({ t: Math.round(this.milliseconds), ...entry });
   }
@@ -79,6 +81,14 @@ export class Recorder {
     this.#commands = texts;
     for (const [, [kind, , file]] of commands) if (kind === "image") this.#embed(file);
     return { commands };
+  }
+
+  #layerChanges(scene) {
+    const before = this.#layers;
+    this.#layers = scene.layers;
+    const layers = [...scene.layers].filter(([id, commands]) => before.get(id) !== commands);
+    for (const [, commands] of layers) for (const file of picturesIn(commands)) this.#embed(file);
+    return { layers, goneLayers: [...before.keys()].filter((id) => !scene.layers.has(id)) };
   }
 
   #shapeChanges(scene) {

@@ -1,11 +1,11 @@
 // The format of recordings, which docs/recordings.md describes. Files of every version must keep
 // opening: if the painter's shapes or commands change, raise VERSION and convert the old ones here.
-// Version 2 only adds fields and trailing values, whose defaults are what version 1 meant.
+// Versions 2 and 3 only add fields and trailing values, whose defaults are what the one before meant.
 import { runningAt } from "./effects.js";
 
 export const FORMAT = "jostle-recording";
-export const VERSION = 2;
-const READABLE = [1, VERSION];
+export const VERSION = 3;
+const READABLE = [1, 2, VERSION];
 export const LARGEST_CHARACTERS = 100e6;
 
 // Fields that an entry replaces whole.
@@ -17,13 +17,14 @@ const ENTRIES_BETWEEN_KEYS = 300;
 export class Picture {
   fields = { view: [16, 9], size: [20, 12], camera: [0, 0, 1], background: null, players: [], joints: [], music: null };
   commands = [];
+  layers = new Map();
   shapes = new Map();
   poses = new Map();
   effects = [];
 
   copy() {
-    const { fields, commands, shapes, poses, effects } = this;
-    return Object.assign(new Picture(), { fields: { ...fields }, commands: [...commands], shapes: new Map(shapes), poses: new Map(poses), effects });
+    const { fields, commands, layers, shapes, poses, effects } = this;
+    return Object.assign(new Picture(), { fields: { ...fields }, commands: [...commands], layers: new Map(layers), shapes: new Map(shapes), poses: new Map(poses), effects });
   }
 
   apply(entry) {
@@ -33,6 +34,8 @@ export class Picture {
       this.commands[index] = command;
     }
     if ("commandCount" in entry) this.commands.splice(entry.commandCount);
+    for (const id of entry.goneLayers ?? []) this.layers.delete(id);
+    for (const [id, commands] of entry.layers ?? []) this.layers.set(id, commands);
     for (const key of entry.goneShapes ?? []) this.shapes.delete(key);
     for (const shape of entry.shapes ?? []) this.shapes.set(shape.key, shape);
     for (const body of entry.goneBodies ?? []) this.poses.delete(body);

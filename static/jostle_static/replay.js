@@ -104,6 +104,7 @@ class Player {
   #playing = false;
   #last = 0;
   #request = 0;
+  #layers = new Map();
   #shapes = new Map();
   #note = (text) => ($("replay-note").textContent = text);
   #painter = new Painter($("replay-canvas"), (file) => this.#recording.assets.get(file) ?? "data:,", this.#note);
@@ -124,6 +125,7 @@ class Player {
 
   open(recording) {
     this.#recording = recording;
+    this.#layers = new Map();
     this.#shapes = new Map();
     this.#painter.reset();
     this.#painter.pictures.reset();
@@ -172,13 +174,17 @@ class Player {
     }
   }
 
-  #paint({ fields, commands, shapes, poses, effects }) {
+  #paint({ fields, commands, layers, shapes, poses, effects }) {
+    const layersBefore = this.#layers;
+    this.#layers = new Map(layers);
     const before = this.#shapes;
     this.#shapes = new Map(shapes);
     const frame = {
       ...fields,
       commands: [...commands],
       hand: false,
+      goneLayers: [...layersBefore.keys()].filter((id) => !layers.has(id)),
+      layers: [...layers].filter(([id, drawing]) => layersBefore.get(id) !== drawing),
       ids: [...poses.keys()],
       gone: [...before.keys()].filter((key) => !shapes.has(key)),
       shapes: [...shapes.values()].filter((shape) => before.get(shape.key) !== shape),

@@ -8,6 +8,7 @@ import pymunk
 from jostle._drawing.buttons import Buttons
 from jostle._drawing.camera import Camera
 from jostle._drawing.fields import Fields
+from jostle._drawing.layers import Layers
 
 PoseOf = Callable[[pymunk.Body | str], tuple[pymunk.Vec2d, float]]
 
@@ -17,6 +18,7 @@ class DisplayList:
         self.camera = camera
         self.buttons = buttons
         self.fields = Fields()
+        self.layers = Layers()
         self.pose = pose
         self.commands: list[tuple[Any, ...]] = []
         """Each is its kind, whether it is fixed, and its values in the painter's axes."""
@@ -32,6 +34,7 @@ class DisplayList:
         self.cursors_hidden = False
         self.buttons.begin_frame()
         self.fields.begin_frame()
+        self.layers.begin_frame()
 
     def end_frame(self) -> None:
         if self.caption:

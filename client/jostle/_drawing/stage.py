@@ -62,6 +62,7 @@ class Stage:
             self.point(self._pixel, self._down)
         hovered = self.buttons.hovered
         header.update(
+            self.display_list.layers.changes(),
             size=tuple(camera.size),
             camera=(*camera.to_painter(camera.center), camera.zoom),
             background=self.display_list.background,

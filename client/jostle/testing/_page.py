@@ -5,14 +5,16 @@ from functools import cache, wraps
 from inspect import getmembers, isfunction, signature
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from jostle._client.client import Client
 from jostle._drawing.display_list import DisplayList
+from jostle._drawing.layers import Layer
 from jostle._drawing.stage import Stage
 from jostle.errors import UsageError
 from jostle.screen import Screen
 
-_DRAW_NOTHING = ("pose", "follow", "hide_cursors")
+_DRAW_NOTHING = ("pose", "follow", "hide_cursors", "erasing")
 # What Jostle draws over the game, and the words that each shows.
 _OVERLAYS = {"bubble": "text", "cursor": "name"}
 _WORDS = ("text", "label")
@@ -84,13 +86,22 @@ class _NotingScreen(Screen):
     def __init__(self, display_list: DisplayList) -> None:
         super().__init__(display_list)
         self.drawing = Drawing()
+        self._calls: WeakKeyDictionary[Layer, list[Drawn]] = WeakKeyDictionary()
+
+    def layer(self, function: Callable[..., object], *args: Any) -> None:
+        """A frame that shows a layer lists the calls that drew it, however long ago."""
+        start = len(self.drawing)
+        super().layer(function, *args)
+        if not self._in_layer:
+            layer = self._list.layers.shown[-1]
+            self.drawing[start:] = self._calls.setdefault(layer, self.drawing[start:])
 
 
 @cache
 def _noting_screen() -> type[_NotingScreen]:
     methods = {
         name: _noted(method)
-        for name, method in getmembers(Screen, isfunction)
+        for name, method in getmembers(_NotingScreen, isfunction)
         if not name.startswith("_") and name not in _DRAW_NOTHING
     }
     return type("Screen", (_NotingScreen,), methods)
@@ -106,7 +117,7 @@ def _noted(method: Callable[..., Any]) -> Callable[..., Any]:
         call = parameters.bind(screen, *args, **kwargs)
         call.apply_defaults()
         values = {k: str(v) if k in _WORDS else v for k, v in call.arguments.items() if k != "self"}
-        screen.drawing.append(Drawn(kind=method.__name__, **values))
+        screen.drawing.append(Drawn(kind=method.__name__, erases=screen._erasing, **values))
         return result
 
     return noted

@@ -1,4 +1,4 @@
-"""Pictures, particles and music, in pixels with y down. The test makes its files."""
+"""Pictures, layers, particles and music, in pixels with y down. The test makes its files."""
 
 from math import pi
 
@@ -34,9 +34,21 @@ def control(room, me, dt):
         room.music(None)
 
 
+def lawn(screen, hole):
+    for n in range(9):
+        tile = {"frame": (3, 0, 1, 1), "smooth": False, "angle": n * pi / 2}
+        screen.image("sheet.png", (70 + 7.3 * n, 110), (7.3, 7.3), **tile)
+    with screen.erasing():
+        screen.circle(hole, 2)
+
+
 @game.draw
 def draw(room, screen):
     screen.background("#000000")
+    zoomed = "KeyZ" in room.me.keys
+    screen.follow((122, 110) if zoomed else (100, 60), zoom=20 if zoomed else 1, smoothing=0)
+    screen.rect((120, 110), (6, 6), "#0000ff")
+    screen.layer(lawn, (120, 110))
     screen.space()
     screen.image("sheet.png", (160, 30), 40, frame=RIGHT_HALF, smooth=False, fixed=True)
     screen.image("sheet.png", (160, 90), 40, frame=RIGHT_HALF, fixed=True)
