@@ -327,6 +327,9 @@ def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
     summary = f"{type(error).__name__}: {message or error}"
     if isinstance(error, json.JSONDecodeError):
         own += [(str(file), error.lineno) for file in _holding(error.doc, folder)[:1]]
+    if isinstance(error, FileNotFoundError) and error.filename:
+        name = str(error.filename).removeprefix(f"{folder}/")
+        summary += f'\nIf the file is beside the game, hand it out with --include "{name}".'
     return {
         "summary": "\n".join([summary, *map(str, getattr(error, "__notes__", ()))]),
         "where": f"{Path(own[-1][0]).relative_to(folder)}, line {own[-1][1]}" if own else "",

@@ -2,6 +2,8 @@
 import { $, element } from "./dom.js";
 
 const SCROLLING_KEYS = /^(Arrow|Space$|Page|Home$|End$)/;
+const STICK_KEYS = /^Key[WASD]$/;
+const MODIFIERS = { Control: "ctrlKey", Alt: "altKey", Meta: "metaKey" };
 const STICK_DEAD_ZONE = 0.18;
 const MOST_TOUCH_KEYS = 6;
 const KEY_LABELS = {
@@ -39,10 +41,14 @@ function forwardKeys(act) {
   const held = new Set();
   const lift = (code) => held.delete(code) && act("key", code, false);
   addEventListener("keydown", (event) => {
-    const shortcut = (event.ctrlKey && event.key !== "Control") || event.metaKey || (event.altKey && event.key !== "Alt");
+    // A modifier makes a shortcut for the browser, unless the game reads it.
+    const modifiers = Object.keys(MODIFIERS).filter((name) => event[MODIFIERS[name]]);
+    const isGames = (name) => [...held, event.code].some((code) => code.startsWith(name) && readsKey(code));
+    const shortcut = modifiers.some((name) => !isGames(name) && (name === "Meta" || !event.code.startsWith(name)));
     const pressesButton = event.target.matches?.("button, a") && /^(Space|Enter)$/.test(event.code);
     if (!event.code || inForm() || shortcut || pressesButton || !$("problem").hidden) return;
-    if (SCROLLING_KEYS.test(event.code)) event.preventDefault();
+    const taken = modifiers.length > 0 && (readsKey(event.code) || (read?.stick && STICK_KEYS.test(event.code)));
+    if (taken || SCROLLING_KEYS.test(event.code)) event.preventDefault();
     if (held.has(event.code)) return;
     held.add(event.code);
     act("key", event.code, true);

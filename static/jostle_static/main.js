@@ -78,7 +78,7 @@ class Table {
     this.link = new URL(location.href);
     this.#enter(game, room, query);
 
-    const assetUrl = (file) => new URL(this.game.assets + file.split("/").map(encodeURIComponent).join("/") + (dev ? `?${dev.version}` : ""), base);
+    const assetUrl = (file) => new URL(this.game.assets + published(this.game, file).split("/").map(encodeURIComponent).join("/") + (dev ? `?${dev.version}` : ""), base);
     this.recordButton = new RecordButton(assetUrl);
     this.painter = new Painter($("canvas"), assetUrl, this.#complain);
     this.painter.pictures.reset(game.pictures);
@@ -395,6 +395,10 @@ class Table {
     },
   };
 }
+
+// A static host minds capitals and how accents are stored, so a built site lists its files.
+const folded = (file) => file.normalize().toLowerCase().replaceAll("\\", "/");
+const published = ({ media = [] }, file) => (media.includes(file) ? file : (media.find((name) => folded(name) === folded(file)) ?? file));
 
 const gameAt = (site, url) => site.games.find(({ name }) => name === (url.searchParams.get("game") || site.default));
 const roomAt = (url) => url.searchParams.get("room")?.trim() ?? "";

@@ -45,7 +45,11 @@ export class Pictures {
    */
   get(file) {
     const { image, state } = this.#entry(file);
-    if (state === "failed") this.#complain(`The picture "${file}" could not be loaded. Is it beside the game's file?`);
+    if (state === "failed") {
+      this.#complain(
+        `The picture "${file}" could not be loaded. If it is beside the game's file, hand it out with --include "${file}".`,
+      );
+    }
     return state === "loaded" && image.naturalWidth ? image : null;
   }
 

@@ -102,14 +102,18 @@ export class Sounds {
   }
 
   async #load(name, context) {
+    let problem = `could not be loaded. If it is beside the game's file, hand it out with --include "${name}".`;
     try {
       const source = this.#assetUrl(name); // A recording has the file itself.
       const file = source instanceof Blob ? source : await fetch(source);
-      return await context.decodeAudioData(await file.arrayBuffer());
-    } catch {
-      this.#complain(`The sound "${name}" could not be loaded. Is it beside the game's file?`);
-      return null;
-    }
+      if (file.ok !== false) {
+        const bytes = await file.arrayBuffer();
+        problem = "is there, but this browser cannot decode it. Every browser plays MP3 and WAV.";
+        return await context.decodeAudioData(bytes);
+      }
+    } catch {}
+    this.#complain(`The sound "${name}" ${problem}`);
+    return null;
   }
 
   #start(source, when) {

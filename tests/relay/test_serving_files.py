@@ -84,11 +84,12 @@ def test_a_game_that_does_not_parse_is_served_for_the_tab_to_report(tmp_path):
 
 
 def test_images_and_sounds_are_served_and_revalidated(tmp_path):
-    files = {"game.py": "", "art/é crate.PNG": "image", "pop.ogg": "sound"}
+    files = {"game.py": "f'art/{x}.png', 'pop.ogg'", "art/é crate.PNG": "image", "pop.ogg": "sound"}
     client = TestClient(create_app(write(tmp_path, files)))
     assets = listing(client)["assets"]
     image = client.get(assets + "art/é crate.PNG")
     assert (image.content, image.headers["content-type"]) == (b"image", "image/png")
+    assert client.get(assets + "ART/e\u0301 Crate.png").content == b"image"
     assert client.get(assets + "pop.ogg").headers["content-type"] == "audio/ogg"
     known = {"If-None-Match": image.headers["etag"]}
     assert client.get(assets + "art/é crate.PNG", headers=known).status_code == 304
@@ -96,13 +97,29 @@ def test_images_and_sounds_are_served_and_revalidated(tmp_path):
     assert client.get(assets + "art/é crate.PNG", headers=known).content == b"redrawn"
 
 
+def test_a_picture_is_served_only_while_the_game_names_it(tmp_path, caplog):
+    game = write(tmp_path, {"game.py": "", "my passport.jpg": "", "covers/game.png": ""})
+    client, url = TestClient(create_app(game)), "/games/game/assets/my passport.jpg"
+    assert [client.get(url).status_code for _ in range(2)] == [404, 404]
+    assert client.get(url).text == client.get("/games/game/assets/absent.jpg").text
+    assert [line.partition("add ")[2] for line in caplog.messages] == [
+        "--include 'my passport.jpg'"
+    ]
+    assert client.get("/games/game/assets/covers/game.png").status_code == 404
+    assert TestClient(create_app(game, include=["my passport.jpg"])).get(url).status_code == 200
+
+    for source, status in [("'my passport.jpg'", 200), ("", 404)]:
+        game.write_text(source)
+        assert client.get(url).status_code == status
+
+
 def test_the_pictures_that_a_game_names_are_listed_to_load_first(tmp_path):
-    source = "'ship.png', 'gone.png', '.own.png', 'pop.ogg', f'art/walk{1}.png', 'huge.png'"
+    source = "'ship.png', 'gone.png', '.own.png', 'pop.ogg', f'art/walk{n}.png', 'huge.png'"
     named = ["ship.png", "art/walk1.png", "art/walk2.png"]
     others = [".own.png", "pop.ogg", "holiday.png", "art/draft.png", "art/walk1.jpg"]
-    files = dict.fromkeys([*named, *others, "covers/game.png"], "") | {"huge.png": "x" * (17 << 20)}
+    files = dict.fromkeys([*named, *others], "") | {"huge.png": "x" * (17 << 20)}
     game = listing(TestClient(create_app(write(tmp_path, {"game.py": source} | files))))
-    assert (game["pictures"], game["cover"]) == (named, "covers/game.png")
+    assert game["pictures"] == named
 
 
 def test_an_example_comes_with_its_cover():
@@ -115,7 +132,8 @@ def test_private_files_are_never_served(tmp_path):
     folder = tmp_path / "game"
     source = (
         "import env.secret, outside, alias, linked.outside\nfrom .. import outside\n"
-        "'.secret.json', '../outside.json', 'env', 'linked', '.', '..', 'env/secret.json'"
+        "'.secret.json', '../outside.json', 'env', 'linked', '.', '..', 'env/secret.json'\n"
+        "'outside.png', 'env.png', 'text.png', 'env/a.png', f'linked/{x}.png', os.walk('.git')"
     )
     write(tmp_path, dict.fromkeys(["outside.py", "outside.png", "outside.json"], "SECRET"))
     hidden = [".env", ".secret.json", ".secret.py", ".git/a.png", "node_modules/a.png", "a.txt"]
@@ -125,7 +143,7 @@ def test_private_files_are_never_served(tmp_path):
     links |= {"alias.py": ".secret.py", "env.png": ".env", "text.png": "a.txt", "loop": "loop"}
     for name, target in links.items():
         (folder / name).symlink_to(target)
-    client = TestClient(create_app(write(folder, {"game.py": source})))
+    client = TestClient(create_app(write(folder, {"game.py": source}), include=["*.png"]))
 
     assert bundled(client).namelist() == ["game.py"]
     escapes = ["%2e%2e/outside.png", "..%5coutside.png", "linked/outside.png", "a%00.png"]
@@ -232,7 +250,7 @@ def test_the_relay_loads_no_physics_and_no_game():
     script = (
         "import sys, jostle_relay\n"
         "assert 'starlette' not in sys.modules\n"
-        "import jostle_relay.cli\n"
+        "import jostle_tools.cli\n"
         "from jostle_relay._site.games.bundle import examples\n"
         "jostle_relay.create_app(), [game.bundle() for game in examples()]\n"
         "assert not [m for m in sys.modules if m.startswith(('pymunk', 'jostle_examples.'))]"

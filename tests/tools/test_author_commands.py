@@ -239,6 +239,11 @@ def test_the_check_misses_a_file_that_a_tab_would(folder):
     write(folder, {"game.py": GAME + "open('level.yaml')", "level.yaml": ""})
     assert "game.py, line 3: FileNotFoundError" in build().output
 
+    write(folder, {"game.py": GAME + "open('txt.a'[::-1])", "a.txt": ""})
+    assert 'hand it out with --include "a.txt"' in build().output
+    assert "Anyone can read: a.txt, game.py" in build("--include", "a.txt").output
+    assert "--include b.txt matches no" in build("--include", "b.txt").output
+
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_data_that_is_not_utf8_is_named_with_the_fix(folder, encoding):

@@ -13,7 +13,7 @@ def watcher(tmp_path):
     (tmp_path / "game.py").write_text('import helper, later, parts.wheel\n"ship.png"')
     for name in ("helper.py", "ship.png", "other.png", "test_game.py"):
         (tmp_path / name).write_text("")
-    return Watcher(GameFile.at(tmp_path), {".png"})
+    return Watcher(GameFile.at(tmp_path))
 
 
 @pytest.fixture

@@ -24,7 +24,6 @@ from typer.testing import CliRunner
 from jostle import Game
 from jostle.testing import relay
 from jostle_relay._site.games.bundle import GameFile
-from jostle_relay._site.games.faults import faults
 from jostle_relay._site.games.folder import Folder
 from jostle_relay._site.runtime import sources
 from jostle_relay._site.runtime.steps import quiet
@@ -209,14 +208,13 @@ def test_a_disk_that_ignores_case_gives_the_same_bundle(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("forgiving", [False, True])
-def test_a_name_with_other_capitals_than_its_file_is_pointed_out(monkeypatch, tmp_path, forgiving):
-    source = "'Hero.png', f'Art/{1}.png', 'Words.txt', 'right.png', 'absent.png', 'Art'"
-    names = ["hero.PNG", "art/1.png", "words.txt", "right.png"]
+def test_a_file_is_found_whatever_its_capitals_and_accents(monkeypatch, tmp_path, forgiving):
+    source = "'hero.png', f'art/{x}.png', 'words.txt', 'caf\u00e9.txt', 'absent.png', 'twin.png'"
+    names = ["Hero.PNG", "Art/Owl.PNG", "Words.txt", "cafe\u0301.txt", "Twin.png", "twin.png"]
     game = write(tmp_path, {"game.py": source} | dict.fromkeys(names, ""))
     if forgiving:
         ignore_case(monkeypatch)
-    assert [fault.partition(". Make")[0] for fault in faults(game, game.bundle(), {".png"})] == [
-        "The game says Art, but on disk it is art",
-        "The game says Hero.png, but on disk it is hero.PNG",
-        "The game says Words.txt, but on disk it is words.txt",
-    ]
+    bundle = game.bundle()
+    assert bundle.files.keys() == {"game.py", "words.txt", "caf\u00e9.txt"}
+    spelt = {"hero.png": "Hero.PNG", "art/Owl.png": "Art/Owl.PNG", "twin.png": "twin.png"}
+    assert bundle.media == spelt

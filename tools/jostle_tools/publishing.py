@@ -3,14 +3,14 @@
 import contextlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from jostle_relay._site import routes
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.folder import Folder
-from jostle_relay._site.responses import MEDIA_TYPES, PAGE_TYPES
+from jostle_relay._site.kinds import MEDIA_TYPES, PAGE_TYPES
 from jostle_relay._site.runtime.cache import Runtime
 from jostle_relay._site.runtime.packing import archive, compress
 from jostle_tools.errors import ToolError
@@ -24,7 +24,7 @@ PACKED_SUFFIX = ".gzip"
 
 
 def site_files(
-    game: GameFile, bundle: Bundle, media: Sequence[str], runtime: Runtime, relay: str, name: str
+    game: GameFile, bundle: Bundle, runtime: Runtime, relay: str, name: str
 ) -> dict[str, bytes]:
     description = routes.describe(runtime, [(replace(game, name=name), bundle)])
     description["relay"] = relay
@@ -50,8 +50,9 @@ def site_files(
     (entry,) = description["games"]
     entry["bundle"] += PACKED_SUFFIX
     files[entry["bundle"]] = compress(archive(bundle.files), "gzip")
-    for file in media:
-        if source_path := game.folder.file(file):
+    entry["media"] = sorted(bundle.media)  # for the page to forgive capitals, as no host does
+    for file, real in bundle.media.items():
+        if source_path := game.folder.file(real):
             files[entry["assets"] + file] = source_path.read_bytes()
     files |= notice_files(runtime, bundle)
     files["site.json"] = json.dumps(description, indent=1).encode()

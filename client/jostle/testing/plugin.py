@@ -93,15 +93,17 @@ def jostle_game(request: pytest.FixtureRequest) -> Path:
 
 
 def _folder_as_in_a_tab(request: pytest.FixtureRequest, game: Path) -> Path:
-    """The game's own, unless a data file has a byte-order mark, which tabs get it without."""
+    """The game's own, unless tabs get a file without its byte-order mark, or spelt otherwise."""
     from jostle_relay._site.games.bundle import GameFile, GameFileError
 
     try:
-        files = GameFile.at(game).bundle().own
+        bundle = GameFile.at(game).bundle()
     except GameFileError:
         return game.parent  # Sim can run a game that could not be served.
-    data = (game.resolve().parent / name for name in files if not name.endswith(".py"))
-    if not any(path.read_bytes().startswith(codecs.BOM_UTF8) for path in data):
+    files = bundle.own
+    data = (game.resolve().parent / name for name in bundle.sources if not name.endswith(".py"))
+    marked = any(path.read_bytes().startswith(codecs.BOM_UTF8) for path in data)
+    if not marked and files.keys() == bundle.sources:
         return game.parent
     folder: Path = request.getfixturevalue("tmp_path_factory").mktemp("game")
     for name, content in files.items():

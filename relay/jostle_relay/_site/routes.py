@@ -4,7 +4,8 @@ They are plain functions, which Starlette runs in threads, so the disk never hol
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,17 @@ from starlette.routing import Route
 import jostle_static
 from jostle_relay._logs import log
 from jostle_relay._site import responses
+from jostle_relay._site.games.assets import Assets
 from jostle_relay._site.games.bundle import Bundle, GameFile, GameFileError
 from jostle_relay._site.games.folder import Folder
 from jostle_relay._site.games.media import cover, first_pictures
+from jostle_relay._site.kinds import MEDIA_TYPES, PAGE_TYPES
 from jostle_relay._site.runtime import pins
 from jostle_relay._site.runtime.cache import Runtime, prepare
 from jostle_relay._site.runtime.packing import archive
 from jostle_relay._site.runtime.steps import SetupError
 
 STATIC = Folder(Path(jostle_static.__file__).resolve().parent)
-PICTURE_SUFFIXES = [end for end, kind in responses.MEDIA_TYPES.items() if kind.startswith("image/")]
 
 
 def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict[str, Any]:
@@ -48,17 +50,27 @@ def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict
                 "fingerprint": bundle.fingerprint,
                 "bundle": f"games/{game.name}/{bundle.fingerprint}.zip",
                 "assets": f"games/{game.name}/assets/",
-                "pictures": first_pictures(game, bundle, PICTURE_SUFFIXES),
-                "cover": cover(game),
+                "pictures": first_pictures(game, bundle),
+                "cover": cover(game) if len(games) > 1 else None,
             }
             for game, bundle in games
         ],
     }
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except GameFileError as error:
+        log.error("%s", error)
+        raise HTTPException(503, str(error)) from error
+
+
 class Site:
     def __init__(self, games: Sequence[GameFile]) -> None:
         self._games = {game.name: game for game in games}
+        self._assets = {game.name: Assets(game) for game in games}
         self._prepared: Runtime | None = None
         self._preparing = threading.Lock()
 
@@ -75,7 +87,7 @@ class Site:
     def _static(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
         path = STATIC.file(name)
-        if not path or path.suffix not in responses.PAGE_TYPES | responses.MEDIA_TYPES:
+        if not path or path.suffix not in PAGE_TYPES | MEDIA_TYPES:
             raise HTTPException(404)
         return responses.changing(request, name, path.read_bytes())
 
@@ -97,8 +109,13 @@ class Site:
         return responses.changing(request, "game.zip", archive(bundle.files))
 
     def _asset(self, request: Request) -> Response:
-        path = self._game(request).folder.file(request.path_params["name"])
-        if not path or path.suffix.lower() not in responses.MEDIA_TYPES:
+        game, name = self._game(request), request.path_params["name"]
+        if len(self._games) > 1 and name == cover(game):
+            path = game.folder.file(name)
+        else:
+            with _explained():
+                path = self._assets[game.name].find(name)
+        if not path:
             raise HTTPException(404)
         return responses.media(request, path)
 
@@ -108,11 +125,8 @@ class Site:
         raise HTTPException(404)
 
     def _read(self, game: GameFile) -> Bundle:
-        try:
+        with _explained():
             return game.bundle()
-        except GameFileError as error:
-            log.error("%s", error)
-            raise HTTPException(503, str(error)) from error
 
     def _runtime(self) -> Runtime:
         # Prepared on demand, because an app that is mounted in another gets no start-up event,

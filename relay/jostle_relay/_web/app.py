@@ -28,6 +28,7 @@ from jostle_relay._web.sockets import Switchboard
 def create_app(
     game: str | os.PathLike[str] | None = None,
     *,
+    include: Sequence[str] = (),
     rules: _custom_rules.Source = None,
     store: str | os.PathLike[str] | None = None,
     allow_origins: Iterable[str] | None = None,
@@ -54,7 +55,7 @@ def create_app(
     origins = [allow_origins] if isinstance(allow_origins, str) else allow_origins
     chosen = choose_limits(limits or {})
     private = [Path(rules)] if isinstance(rules, str | os.PathLike) else []
-    games = choose_games(None if game is None else Path(game), relay_only, private)
+    games = choose_games(None if game is None else Path(game), relay_only, private, include)
     name = f"app {Path(game or '').resolve()}"
     options = Options(
         choose_store(store or os.environ.get("JOSTLE_STORE"), name, chosen.stored_bytes),
@@ -68,12 +69,12 @@ def create_app(
 
 
 def choose_games(
-    game: Path | None, relay_only: bool, private: Sequence[Path] = ()
+    game: Path | None, relay_only: bool, private: Sequence[Path] = (), include: Sequence[str] = ()
 ) -> list[GameFile]:
     if game and relay_only:
         raise ValueError("A relay that serves no page takes no game. Leave one of them out.")
     if game:
-        return [GameFile.at(game, private)]
+        return [GameFile.at(game, private, [include] if isinstance(include, str) else include)]
     return [] if relay_only else examples()
 
 

@@ -16,6 +16,7 @@ from jostle._protocol.codes import new_room_code
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle_relay._site.games.bundle import GameFile, examples
 from jostle_tools.addresses import Link, Site
+from jostle_tools.cli._files import Include
 from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT
 from jostle_tools.cli._running import running
 from jostle_tools.cli._terminal import explained, fail, reviewed, warn
@@ -48,6 +49,7 @@ def bots(
         bool, typer.Option("--referee", help="Add a spectator that runs the game's rules.")
     ] = False,
     password: Annotated[str, typer.Option(help="The room's password.")] = "",
+    include: Include = None,
 ) -> None:
     """Fill a room with headless players, and report their latency."""
     from jostle_tools.bots import Bot, run
@@ -60,7 +62,7 @@ def bots(
         fail("--seconds takes a number. With 0, the bots stay until Ctrl+C.")
     with explained():
         named = [each for each in examples() if each.name == str(game) and not game.exists()]
-        file = named[0] if named else GameFile.at(game)
+        file = named[0] if named else GameFile.at(game, include=include or ())
         bundle = reviewed(file)
         fingerprint = bundle.fingerprint
         link = Link.parse(url)

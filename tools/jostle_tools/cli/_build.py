@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from jostle_relay._site.games.bundle import LONGEST_NAME, GameFile
-from jostle_relay._site.games.media import available_media, used_media
-from jostle_relay._site.responses import MEDIA_TYPES
+from jostle_relay._site.games.media import left_out
 from jostle_tools import publishing
 from jostle_tools.addresses import Link
 from jostle_tools.cli import _running
+from jostle_tools.cli._files import MOST_LISTED, Include
 from jostle_tools.cli._shell import command
 from jostle_tools.cli._terminal import explained, fail, prepare_runtime, reviewed, warn, writing
-
-MOST_LISTED = 12
 
 
 def build(
@@ -28,10 +26,7 @@ def build(
         str | None,
         typer.Option(help="What the relay knows the game by. The default is the file's name."),
     ] = None,
-    include: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATTERN", help="More pictures and sounds to publish, as 'art/*'."),
-    ] = None,
+    include: Include = None,
     check: Annotated[
         bool, typer.Option(help="Start the game here first, to find mistakes.")
     ] = True,
@@ -43,28 +38,21 @@ def build(
         link = Link.parse(relay)
         if link.room:
             fail(f"--relay takes the relay's address with no room: {link.socket_base}")
-        file = GameFile.at(game)
-        publishing.check_target(out, file.folder)
+        publishing.check_target(out, GameFile.at(game).folder)
+        file = GameFile.at(game, [out], include or ())
         bundle = reviewed(file)
         if check:
             _running.check(file, bundle)
-
-        def source(path: str) -> bool:
-            return not (file.folder.root / path).is_relative_to(out.resolve())
-
-        media = list(filter(source, used_media(file, bundle, MEDIA_TYPES, include or ())))
-        unused = sorted(set(filter(source, available_media(file, MEDIA_TYPES))) - set(media))
+        unused = left_out(file, bundle)
         runtime = prepare_runtime()
-        files = publishing.site_files(
-            file, bundle, media, runtime, link.socket_base, name or file.name
-        )
+        files = publishing.site_files(file, bundle, runtime, link.socket_base, name or file.name)
         publishing.write_site(out, files)
 
     own = sorted(bundle.own)
     packages = [path.split("/")[1] for path in bundle.files if path.endswith("-info/METADATA")]
     size = sum(map(len, files.values())) / 1e6
     typer.echo(f"Built {bundle.title} in {out} ({size:.1f} MB), to play on {link.socket_base}")
-    typer.echo(f"Anyone can read: {', '.join([*own, *media])}")
+    typer.echo(f"Anyone can read: {', '.join([*own, *sorted(bundle.media)])}")
     if packages:
         typer.echo(f"Packages: {', '.join(sorted(p.removesuffix('.dist-info') for p in packages))}")
     if unused:

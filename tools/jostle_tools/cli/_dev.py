@@ -11,10 +11,10 @@ from jostle_relay import _logs
 from jostle_relay._core.model.custom_rules import RulesError
 from jostle_relay._core.model.limits import Limits
 from jostle_relay._site.games.bundle import GameFile, GameFileError
-from jostle_relay._site.responses import MEDIA_TYPES
 from jostle_relay._web import server
 from jostle_relay._web.app import build_app
 from jostle_relay._web.options import Options
+from jostle_tools.cli._files import Include, handed_out
 from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT, Host, Port, link_to, listen
 from jostle_tools.cli._terminal import explained, fail, prepare_runtime, printable, reviewed
 from jostle_tools.dev.delay import Lag
@@ -34,6 +34,7 @@ def dev(
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A Python file of custom visibility rules.")
     ] = None,
+    include: Include = None,
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
 ) -> None:
@@ -41,18 +42,22 @@ def dev(
     _logs.configure("warning", as_json=False)
     private = [rules.resolve()] if rules else []
     with explained():
-        file = GameFile.at(game, private)
+        file = GameFile.at(game, private, include or ())
     limits = Limits()
+    files = ""
 
     def new_version() -> Starlette:
+        nonlocal files
         with contextlib.suppress(GameFileError):  # the page shows that
-            reviewed(file)
+            before, files = files, handed_out(reviewed(file))
+            if before and files != before:
+                typer.echo(files)
         return build_app([file], limits, Options(rules=rules))
 
     try:
         app = DevServer(
             new_version,
-            Watcher(file, MEDIA_TYPES, private),
+            Watcher(file, private),
             players,
             Lag(lag, jitter),
             _say,
@@ -65,6 +70,7 @@ def dev(
         greeting = (
             f"Jostle is showing {file.file} at {link}\n"
             f"More tabs and bots can join at {link}?room={ROOM}\n"
+            f"{files}\n"
             "Save to reload. What the game prints appears here. Ctrl+C stops the server."
         )
         with contextlib.suppress(KeyboardInterrupt):

@@ -21,6 +21,7 @@ from jostle_relay._storage.sqlite import SqliteStore
 from jostle_relay._web import gate, server
 from jostle_relay._web.app import build_app, choose_games
 from jostle_relay._web.options import Authenticate, Options, choose_limits, variable
+from jostle_tools.cli._files import Include, handed_out
 from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT, Host, Port, link_to, listen
 from jostle_tools.cli._qr import qr_code
 from jostle_tools.cli._terminal import fail, prepare_runtime, reviewed
@@ -55,6 +56,7 @@ def serve(
     game: Game = None,
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
+    include: Include = None,
     rules: Annotated[
         Path | None,
         _hosting(
@@ -91,10 +93,10 @@ def serve(
     with contextlib.ExitStack() as stack:
         try:
             limits = choose_limits(chosen_limits)
-            games = choose_games(game, relay_only, [path for path in (rules, auth) if path])
-            subject = (
-                reviewed(games[0]).title if game else "rooms" if relay_only else "the examples"
-            )
+            private = [path for path in (rules, auth) if path]
+            games = choose_games(game, relay_only, private, include or ())
+            bundles = [reviewed(games[0])] if game else []
+            subject = bundles[0].title if game else "rooms" if relay_only else "the examples"
             origins = gate.check_origins(allow_origin or ())
             _check_proxies(trusted_proxies)
             hook = _load_hook(auth) if auth else None
@@ -109,6 +111,7 @@ def serve(
             stack.callback(_alone_with(kept.path).release)
         link = link_to(listener) + ("" if relay_only else FIRST_ROOM)
         lines = [f"Jostle is serving {subject} at {link}"]
+        lines += [handed_out(*bundles)] if bundles else []
         if not relay_only:
             prepare_runtime()
             lines += _advice(listener) if log_format == LogFormat.text else []

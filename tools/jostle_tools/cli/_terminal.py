@@ -13,7 +13,6 @@ from rich.text import Text
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.errors import GameFileError
 from jostle_relay._site.games.faults import faults
-from jostle_relay._site.responses import MEDIA_TYPES
 from jostle_relay._site.runtime.cache import Runtime, prepare
 from jostle_relay._site.runtime.steps import SetupError
 from jostle_tools.errors import ToolError
@@ -34,7 +33,7 @@ def warn(message: str) -> None:
 def reviewed(file: GameFile) -> Bundle:
     """The game's bundle, after a warning for each of its files that may not work in a tab."""
     bundle = file.bundle()
-    for fault in faults(file, bundle, MEDIA_TYPES):
+    for fault in faults(file, bundle):
         warn(fault)
     return bundle
 

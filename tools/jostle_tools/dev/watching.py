@@ -10,22 +10,17 @@ from contextlib import aclosing
 from pathlib import Path
 
 from jostle_relay._site.games.bundle import GameFile, GameFileError
-from jostle_relay._site.games.media import used_media
+from jostle_relay._site.games.folder import Stamps
 
 # How long the folders must be still for a save to count as done. Raising it delays each reload.
 SETTLE_MS = 100
 # The longest wait for what no watched folder shows, such as a package that was installed.
 SURVEY_MS = 1000
 
-Stamps = dict[str, tuple[int, int] | None]
-
 
 class Watcher:
-    def __init__(
-        self, game: GameFile, media_suffixes: Collection[str], others: Collection[Path] = ()
-    ) -> None:
+    def __init__(self, game: GameFile, others: Collection[Path] = ()) -> None:
         self._game = game
-        self._suffixes = media_suffixes
         self._always = {game.file, *map(str, others)}
         self._names = self._always
         self._polling = False
@@ -78,18 +73,10 @@ class Watcher:
     def _survey(self) -> str:
         try:
             bundle = self._game.bundle()
-            media = used_media(self._game, bundle, self._suffixes)
         except (GameFileError, OSError) as error:
             return str(error)
-        self._names = {*self._always, *bundle.own, *media}
+        self._names = {*self._always, *bundle.sources, *bundle.media.values()}
         return bundle.fingerprint
 
     def _stamps(self) -> Stamps:
-        stamps: Stamps = dict.fromkeys(self._names)
-        for name in self._names:
-            try:
-                status = (self._game.folder.root / name).stat()
-            except OSError:
-                continue
-            stamps[name] = status.st_mtime_ns, status.st_size
-        return stamps
+        return self._game.folder.stamps(self._names)

@@ -1,4 +1,4 @@
-"""A game as a tab receives it: its file, and the modules and data that it refers to.
+"""A game as a tab receives it: its file, and the modules, data and media that it refers to.
 
 Only what the game can reach is taken, so that running a file from a busy folder does not
 publish its neighbours, and editing a test beside it does not change the fingerprint.
@@ -11,14 +11,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from jostle_relay._site.games import naming
 from jostle_relay._site.games.errors import GameFileError
-from jostle_relay._site.games.folder import Folder
+from jostle_relay._site.games.folder import Folder, composed
 from jostle_relay._site.games.packages import PREFIX, package_files
-from jostle_relay._site.games.source import Outline, is_module, outline
+from jostle_relay._site.games.paths import paths_in
+from jostle_relay._site.games.source import TOO_LONG, Outline, is_module, outline
+from jostle_relay._site.kinds import is_data, is_media
 
 __all__ = ["Bundle", "GameFile", "GameFileError", "examples"]
 
-DATA_SUFFIXES = (".json", ".txt", ".csv", ".tsv", ".toml", ".xml", ".tmx", ".tmj", ".map")
 LARGEST_BUNDLE_BYTES = 32 << 20
 LONGEST_NAME = 32
 
@@ -29,6 +31,9 @@ class Bundle:
     about: str
     files: Mapping[str, bytes]
     fingerprint: str
+    media: Mapping[str, str]  # pictures and sounds: the game's name for each, and the disk's
+    named_in_code: tuple[str, ...]  # those of them that need neither data nor --include
+    sources: frozenset[str]  # the disk's names for the author's modules and data
 
     @property
     def own(self) -> dict[str, bytes]:
@@ -41,9 +46,12 @@ class GameFile:
     name: str  # safe in a URL
     file: str
     folder: Folder
+    include: tuple[str, ...] = ()  # patterns of files to hand out, named or not
 
     @classmethod
-    def at(cls, path: Path, private: Collection[Path] = ()) -> "GameFile":
+    def at(
+        cls, path: Path, private: Collection[Path] = (), include: Collection[str] = ()
+    ) -> "GameFile":
         """`private` lists files that are never served, even when the game refers to them."""
         if path.is_dir():
             if not (path / "game.py").is_file():
@@ -59,41 +67,25 @@ class GameFile:
         if not folder.file(path.name):
             raise GameFileError(f"{path} is a hidden or private file, which is never served.")
         name = re.sub(r"[^a-z0-9_]+", "-", path.stem.lower()).strip("-")[:LONGEST_NAME]
-        return cls(name or "game", folder.spelling(path.name) or path.name, folder)
+        return cls(name or "game", folder.spelling(path.name) or path.name, folder, tuple(include))
 
     def bundle(self) -> Bundle:
         """Read the game as it is on disk now."""
         files: dict[str, bytes] = {}
-        wanted = [self.file]
-        packages: list[str] = []
-        size = 0
-        while wanted:
-            name = wanted.pop()
-            if name in files or not (path := self.folder.file(name)):
-                continue
-            # Imports mind capitals on every disk: `from things import Ball` is not ball.py.
-            if is_module(name) and self.folder.spelling(name) != name:
-                continue
-            try:
-                if (size := size + path.stat().st_size) > LARGEST_BUNDLE_BYTES:
-                    raise GameFileError(
-                        f"With {name}, the game's modules and data pass the limit of "
-                        f"{LARGEST_BUNDLE_BYTES >> 20} MiB."
-                    )
-                files[name] = _normalise(name, path.read_bytes())
-            except OSError as error:
-                raise GameFileError(f"Could not read {name}: {error.strerror}.") from error
-            if is_module(name):
-                found = outline(files[name])
-                if found.packages is None:
-                    raise GameFileError(
-                        f'In {name}, write the packages out, as in packages=["networkx"]. '
-                        "The server reads that list without running the game."
-                    )
-                wanted += self._references(name, found)
-                packages += found.packages
-        if self.file not in files:
-            raise GameFileError(f"The game's file, {self.file}, has been moved or deleted.")
+        packages = self._add_modules(files)
+        sources = set(files)
+        paths = paths_in(tuple(sorted(files.items())))
+        in_code = dict(naming.named_in_code(self.folder, paths))
+        named = dict(naming.included(self.folder, self.include)) | in_code
+        words: set[str] = set()
+        for name, real in named.items():
+            if is_data(name) and self._add(files, name, real):
+                sources.add(real)
+                words |= naming.words_in(files[name])
+        # Data may name pictures and sounds.
+        named |= naming.named_whole(self.folder, filter(is_media, words))
+        named |= naming.named_in_parts(self.folder, paths, words)
+        media = {name: real for name, real in named.items() if is_media(name)}
 
         files |= package_files(tuple(packages))
         if sum(map(len, files.values())) > LARGEST_BUNDLE_BYTES:
@@ -107,10 +99,54 @@ class GameFile:
             digest.update(f"{label}\0{len(content)}\0".encode() + content)
         main = outline(files[self.file])
         return Bundle(
-            main.title or Path(self.file).stem, main.about, files, digest.hexdigest()[:16]
+            main.title or Path(self.file).stem,
+            main.about,
+            files,
+            digest.hexdigest()[:16],
+            media,
+            tuple(filter(is_media, in_code)),
+            frozenset(sources),
         )
 
-    def _references(self, module: str, found: Outline) -> Iterator[str]:
+    def _add_modules(self, files: dict[str, bytes]) -> list[str]:
+        """Returns the installed packages that they name."""
+        wanted = [self.file]
+        packages: list[str] = []
+        while wanted:
+            name = wanted.pop()
+            # Imports mind capitals on every disk: `from things import Ball` is not ball.py.
+            real = name not in files and self.folder.spelling(name)
+            if not (real and composed(real) == composed(name) and self._add(files, name, real)):
+                continue
+            found = outline(files[name])
+            if found.fault == TOO_LONG:
+                raise GameFileError(f"{name} {TOO_LONG}")
+            if found.packages is None:
+                raise GameFileError(
+                    f'In {name}, write the packages out, as in packages=["networkx"]. '
+                    "The server reads that list without running the game."
+                )
+            wanted += self._imported(name, found)
+            packages += found.packages
+        if self.file not in files:
+            raise GameFileError(f"The game's file, {self.file}, has been moved or deleted.")
+        return packages
+
+    def _add(self, files: dict[str, bytes], name: str, real: str) -> bool:
+        if not (path := self.folder.file(real)):
+            return False
+        try:
+            if sum(map(len, files.values())) + path.stat().st_size > LARGEST_BUNDLE_BYTES:
+                raise GameFileError(
+                    f"With {name}, the game's modules and data pass the limit of "
+                    f"{LARGEST_BUNDLE_BYTES >> 20} MiB."
+                )
+            files[name] = _normalise(name, path.read_bytes())
+        except OSError as error:
+            raise GameFileError(f"Could not read {name}: {error.strerror}.") from error
+        return True
+
+    def _imported(self, module: str, found: Outline) -> Iterator[str]:
         package = PurePosixPath(module).parts[:-1]
         for dots, dotted in found.imports:
             base = package[: len(package) - dots + 1] if dots else ()
@@ -121,20 +157,6 @@ class GameFile:
             # A package comes whole, as it may load its modules by computed names.
             if self.folder.file(f"{parts[0]}/__init__.py"):
                 yield from (name for name in self.folder.walk(parts[0]) if name.endswith(".py"))
-        tops = {text.removeprefix("./").partition("/")[0] for text in found.strings}
-        for text in found.strings:
-            text = text.removeprefix("./")
-            for name in {text, "/".join((*package, text))}:
-                if name.lower().endswith(DATA_SUFFIXES):
-                    yield name
-                else:
-                    # "levels", "levels/" and the start of f"levels/map{n}.json" name a folder.
-                    inside = self.folder.walk(name.rpartition("/")[0] or name)
-                    data = [each for each in inside if each.lower().endswith(DATA_SUFFIXES)]
-                    # Where case does not count, the title "Levels" opens that folder too.
-                    real = self.folder.spelling(name) if data else name
-                    if real == name or real not in tops:
-                        yield from data
 
 
 def examples() -> list[GameFile]:

@@ -3,6 +3,8 @@
 import ast
 import functools
 import io
+import itertools
+import re
 import sys
 import tokenize
 import warnings
@@ -14,6 +16,14 @@ from jostle_relay._site.runtime import pins
 
 LONGEST_PATH = 200
 NOT_UTF8 = "is not UTF-8 text. Save it as UTF-8."
+# Parsing takes about 500 bytes of memory for each, here and again in every tab.
+MOST_TOKENS = 2_000_000
+TOO_LONG = (
+    f"is too long to compile: a module may have {MOST_TOKENS:,} names, numbers and signs. "
+    "Move its data to a .json file."
+)
+# Python's own tokenizer needs minutes for one very long line.
+TOKEN = re.compile(rb"""("{3}|'{3}|"|')(?:\\.|(?!\1).)*+\1|#[^\n]*|[\w.]+|\S""", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +31,6 @@ class Outline:
     title: str = ""
     about: str = ""
     imports: tuple[tuple[int, str], ...] = ()  # leading dots, dotted name
-    strings: frozenset[str] = frozenset()  # constants that could name a file
     packages: tuple[str, ...] | None = ()  # None if they are computed
     fault: str = ""  # why it could not be read, as a sentence that follows the file's name
 
@@ -33,20 +42,34 @@ def is_module(name: str) -> bool:
 @functools.lru_cache(maxsize=256)
 def outline(source: bytes) -> Outline:
     """A module that does not parse has a `fault`. It is still served: the tab reports it."""
+    tree, fault = parse(source)
+    return replace(_outline(tree), fault=fault)
+
+
+def parse(source: bytes) -> tuple[ast.Module, str]:
+    """As much of a module as can be read, and why that is not all."""
+    nothing = ast.Module([], [])
+    if len(source) > MOST_TOKENS and any(
+        itertools.islice(TOKEN.finditer(source), MOST_TOKENS, None)
+    ):
+        return nothing, TOO_LONG
     try:
         text = decode_source(source)
     except (SyntaxError, UnicodeError):
-        return Outline(fault=NOT_UTF8)
+        return nothing, NOT_UTF8
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _outline(ast.parse(text))
+            return ast.parse(text), ""
+    except MemoryError:
+        return (
+            nothing,
+            "is too long or too deeply nested to compile. Move its data to a .json file.",
+        )
     except (SyntaxError, ValueError, RecursionError) as error:
-        if "\0" in text:
-            return Outline(fault=NOT_UTF8)
-        return replace(_outline_from_tokens(text), fault=_unparsed(error))
+        return (nothing, NOT_UTF8) if "\0" in text else (_from_tokens(text), _unparsed(error))
 
 
-def _outline_from_tokens(text: str) -> Outline:
+def _from_tokens(text: str) -> ast.Module:
     """Tabs may run a newer Python than this, so syntax that fails here can be fine there.
 
     Its strings can still be told apart, and its simple statements, imports among them.
@@ -68,7 +91,7 @@ def _outline_from_tokens(text: str) -> Outline:
             warnings.catch_warnings(action="ignore"),
         ):
             statements += ast.parse(piece).body
-    return _outline(ast.Module(statements, []))
+    return ast.Module(statements, [])
 
 
 def _unparsed(error: Exception) -> str:
@@ -85,7 +108,6 @@ def _unparsed(error: Exception) -> str:
 def _outline(tree: ast.Module) -> Outline:
     title = ""
     imports: list[tuple[int, str]] = []
-    strings = set()
     packages: tuple[str, ...] | None = ()
     for node in ast.walk(tree):
         match node:
@@ -99,8 +121,6 @@ def _outline(tree: ast.Module) -> Outline:
                 | [ast.JoinedStr(values=[ast.Constant(value=str(name)), *_]), *_],
             ):
                 imports.append((0, name.strip(".")))
-            case ast.Constant(value=str(text)) if 0 < len(text) < LONGEST_PATH:
-                strings.add(text)
             case ast.Call(func=ast.Name(id="Game") | ast.Attribute(attr="Game")) if not title:
                 given = node.args[:1] + [k.value for k in node.keywords if k.arg == "title"]
                 if given and isinstance(given[0], ast.Constant):
@@ -109,7 +129,7 @@ def _outline(tree: ast.Module) -> Outline:
                     if keyword.arg == "packages":
                         packages = _names(keyword.value, tree)
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
-    return Outline(title, about, tuple(imports), frozenset(strings), packages)
+    return Outline(title, about, tuple(imports), packages)
 
 
 def _names(value: ast.expr, tree: ast.Module) -> tuple[str, ...] | None:
