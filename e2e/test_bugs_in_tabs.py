@@ -1,5 +1,6 @@
 """A game's bug is shown, and the room plays on."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,13 @@ def test_tabs_play_on_after_a_rule_raises_and_so_does_a_visitor_after_a_restart(
     panel.get_by_text("Error in the event shout").wait_for()
     score(ann, 3, bob)
 
+    # A rule that never returns is stopped, and both play on in the same page.
+    bob.page.keyboard.press("KeyL")
+    bob.page.get_by_text("The rule endless did not finish").wait_for()
+    panel.get_by_text(re.compile(r"Error in the rule endless \(game.py, line 3[56]\)")).wait_for()
+    score(bob, 4, ann)
+    score(ann, 5, bob)
+
     for tab in (ann, bob):
         tab.page.goto("about:blank")
     relay.stop()
@@ -39,4 +47,4 @@ def test_tabs_play_on_after_a_rule_raises_and_so_does_a_visitor_after_a_restart(
     visitor = tabs.open()
     visitor.page.keyboard.press("KeyB")
     visitor.page.locator("#fault").wait_for()
-    score(visitor, 4)
+    score(visitor, 6)

@@ -6,6 +6,7 @@ import os
 import sys
 from types import ModuleType
 
+from jostle._authoring.watchdog import SET_UP_SECONDS, watchdog
 from jostle.game import Game
 
 _added_folders: set[str] = set()
@@ -38,7 +39,8 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     # Dataclasses look their module up by name, as does a helper that imports the game's file.
     sys.modules[module.__name__] = module
     try:
-        exec(code, vars(module))
+        with watchdog.allowing(SET_UP_SECONDS):
+            exec(code, vars(module))
     except BaseException as error:
         sys.modules.pop(module.__name__, None)
         if isinstance(error, ModuleNotFoundError) and sys.platform == "emscripten":

@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from jostle._client.client import Client
 from jostle._protocol import messages as m
 from jostle.game import Game
+from jostle.testing._ticker import watched
 from jostle_relay._tls import client_context
 from jostle_tools.errors import ToolError
 
@@ -138,6 +139,11 @@ class Bot(Client):
             await socket.send(frame)
 
 
+async def _watched_play(bot: Bot, url: str, direct: bool, stop: asyncio.Event) -> None:
+    with watched():
+        await bot.play(url, direct, stop)
+
+
 async def run(
     bots: Sequence[Bot], url: str, direct: bool, seconds: float, started: Callable[[], None]
 ) -> None:
@@ -146,7 +152,7 @@ async def run(
     tasks: list[asyncio.Task[None]] = []
     try:
         for bot in bots:
-            tasks.append(asyncio.create_task(bot.play(url, direct, stop)))
+            tasks.append(asyncio.create_task(_watched_play(bot, url, direct, stop)))
             joining = asyncio.create_task(bot.joined.wait())
             await asyncio.wait(
                 [joining, tasks[-1]], timeout=JOIN_SECONDS, return_when=asyncio.FIRST_COMPLETED

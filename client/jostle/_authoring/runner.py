@@ -15,6 +15,7 @@ from jostle._protocol.records import STEP
 from .hooks import Hook, Hooks
 from .output import Fault, Output
 from .transaction import Transaction
+from .watchdog import SET_UP_SECONDS, watchdog
 
 FAILURES = (Exception, SystemExit)
 
@@ -66,7 +67,7 @@ class Runner:
         self.setting_up = True
         rule, self.transaction = self.transaction, None
         try:
-            with self.building():
+            with self.building(), watchdog.allowing(SET_UP_SECONDS):
                 if self.hooks.setup:
                     self.hooks.setup(self.room, space)
         finally:

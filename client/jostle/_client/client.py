@@ -59,7 +59,7 @@ class Client:
         self.session = Session(self.clock)
         self.runner = Runner(game._hooks, self.output)
         self.roster = Roster(self.session, self.runner, self.codec, self.input)
-        self.referee = Referee(self.session, self.runner, self.codec, game.state)
+        self.referee = Referee(self.session, self.roster, self.runner, self.codec, game.state)
         self.rounds = Rounds(self.codec, self._rehearse)
         self._diagnosis: Diagnosis | None = None
         self.chat = Chat(self.session)

@@ -16,6 +16,7 @@ from jostle_relay._core.model.limits import Limits
 from ._network import Network
 from ._peer import Peer
 from ._store import Store
+from ._ticker import watched
 
 _JOIN_SECONDS = 30
 
@@ -147,7 +148,8 @@ class Sim:
         outer = random.getstate()
         random.setstate(self._games_random)
         try:
-            yield
+            with watched():
+                yield
         finally:
             self._games_random = random.getstate()
             random.setstate(outer)

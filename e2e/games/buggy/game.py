@@ -1,4 +1,4 @@
-"""S scores, B calls a rule that has a bug, and E sends an event that has one."""
+"""S scores, B calls a rule that has a bug, E sends an event that has one, and L loops."""
 
 from dataclasses import dataclass
 
@@ -30,12 +30,20 @@ def shout(room, sender):
     return {}["word"]
 
 
+@game.rule
+def endless(room, sender):
+    while room.state.points >= 0:
+        room.state.points += 1
+
+
 @game.control
 def control(room, me, dt):
     if "KeyS" in me.pressed:
         room.call(score)
     if "KeyB" in me.pressed:
         room.call(broken)
+    if "KeyL" in me.pressed:
+        room.call(endless)
     if "KeyE" in me.pressed:
         room.emit(shout, to="others")
 

@@ -9,13 +9,17 @@ from jostle._authoring.codec import Codec, TooLargeError, UnreadableError
 from jostle._authoring.readonly import read_only
 from jostle._authoring.runner import FAILURES, Runner
 from jostle._authoring.transaction import Transaction
+from jostle._authoring.watchdog import BRIEF_SECONDS, USUAL_SECONDS, EndlessLoopError, watchdog
 from jostle._protocol import messages as m
 from jostle._protocol import patches
 from jostle._protocol.actions import MAX_STATE_BYTES, Commit
 from jostle._protocol.schema import MAX_TEXT_CHARACTERS, MalformedError
 from jostle._protocol.wire import check_upward, encode
+from jostle._sync.net.roster import Roster
 from jostle._sync.net.session import Session
 from jostle.errors import Refuse, UsageError
+
+from .stuck_rules import StuckRules
 
 _FIX = (
     "room.state can only be changed inside a rule. Move this into a function with @game.rule, "
@@ -30,8 +34,11 @@ class Referee:
     """A rule works on a copy of the state and queues its effects. Both reach the relay in one
     message, or neither does, and nothing shows in this tab until the relay has accepted them."""
 
-    def __init__(self, session: Session, runner: Runner, codec: Codec, kind: type | None) -> None:
+    def __init__(
+        self, session: Session, roster: Roster, runner: Runner, codec: Codec, kind: type | None
+    ) -> None:
         self._session = session
+        self._roster = roster
         self._runner = runner
         self._codec = codec
         self._kind = kind
@@ -48,6 +55,7 @@ class Referee:
         """A copy of `_head` that no rule has touched, or the one that a rule is changing."""
         self._waiting: deque[m.Run] = deque()
         self._worked = 0
+        self._stuck = StuckRules()
 
     @property
     def first_checksum(self) -> int:
@@ -105,6 +113,7 @@ class Referee:
 
     def next_step(self) -> None:
         self._worked = 0
+        self._stuck.next_step()
         self._work()
 
     def _work(self) -> None:
@@ -128,10 +137,16 @@ class Referee:
         except FAILURES as error:
             message = f"The rule {run.rule} failed: {error!r}"
             self._runner.fault(f"the rule {run.rule}", error)
+            if isinstance(error, EndlessLoopError):
+                message = f"The rule {run.rule} did not finish, and was undone."
+                self._stuck.stopped(run, self._waiting)
+                self._worked = _STATE_BYTES_PER_STEP  # The relay must hear from this tab now.
         self._working = None
         return Commit(self.appointment.epoch, run.call, refusal=message[:MAX_TEXT_CHARACTERS])
 
     def _attempt(self, run: m.Run) -> Commit:
+        if self._stuck.refuses(run):
+            raise Refuse(f"The rule {run.rule} did not finish, so it is not run for a while.")
         hooks = self._runner.hooks
         periodic, sender = run.rule in hooks.periods, run.sender or None
         try:
@@ -145,8 +160,10 @@ class Referee:
         if self._working is None:
             self._working = self._copy_of_head()
         transaction = self._runner.transaction = Transaction(self._codec, earlier)
+        alone = len(self._roster.players) + len(self._roster.spectators) < 2
         try:
-            rule(self._runner.room, *arguments)
+            with watchdog.allowing(USUAL_SECONDS if alone else BRIEF_SECONDS):
+                rule(self._runner.room, *arguments)
         finally:
             self._runner.transaction = None
             for complete in transaction.spawned.values():
