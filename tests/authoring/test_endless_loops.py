@@ -126,7 +126,8 @@ def test_an_endless_collision_callback_leaves_the_space_running():
     @game.setup
     def level(room, space):
         space.on_collision(begin=lambda arbiter, space, data: spin())
-        room.share("a", ball(space, (0, 0))).velocity = 2, 0
+        room.share("a", moving := ball(space, (0, 0)))
+        moving.velocity = 2, 0
         room.share("b", ball(space, (3, 0)))
 
     sim = Sim(game)
