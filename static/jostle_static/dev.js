@@ -2,6 +2,8 @@
 import { openLine } from "./dev-line.js";
 import { $, element } from "./dom.js";
 
+const SPEEDS = [0, 1000, 500, 200, 100];
+
 const panes = new Map();
 
 const send = openLine((state) => {
@@ -21,9 +23,16 @@ const send = openLine((state) => {
 function addPane(player, room) {
   const name = `Player ${player}`;
   const frame = element("iframe", { name: `player${player}`, title: name, src: `?${new URLSearchParams({ room, name })}` });
-  const tell = () => send({ player, lag: lag.input.valueAsNumber, jitter: jitter.input.valueAsNumber });
+  const tell = () => send({ player, lag: lag.input.valueAsNumber, jitter: jitter.input.valueAsNumber, loss: loss.input.valueAsNumber, speed: Number(speed.value) });
   const [lag, jitter] = [slider("Lag", name, 500, tell), slider("Jitter", name, 150, tell)];
-  const header = element("header", {}, element("strong", {}, name), lag.label, jitter.label);
+  const loss = slider("Loss", name, 5, tell, "%", 0.1);
+  const speed = element("select", { ariaLabel: `Speed of ${name}`, onclick: (event) => event.stopPropagation() }, ...SPEEDS.map(speedOption));
+  speed.onchange = () => {
+    tell();
+    frame.contentWindow.focus();
+  };
+  const stall = element("button", { ariaLabel: `Stall ${name}`, title: "Deliver nothing for half a second", onclick: () => send({ player, stall: true }) }, "Stall");
+  const header = element("header", {}, element("strong", {}, name), lag.label, jitter.label, loss.label, speed, stall);
   const pane = $("panes").appendChild(element("section", { className: "pane" }, header, frame));
   header.onclick = () => frame.contentWindow.focus(); // Or the arrow keys would move a slider.
   frame.onload = () => {
@@ -34,16 +43,23 @@ function addPane(player, room) {
   return (settings) => {
     lag.set(settings.lag);
     jitter.set(settings.jitter);
+    loss.set(settings.loss);
+    if (![...speed.options].some(({ value }) => Number(value) === settings.speed)) speed.append(speedOption(settings.speed));
+    speed.value = settings.speed;
   };
 }
 
-function slider(text, owner, max, onChange) {
-  const input = element("input", { type: "range", min: 0, max, ariaLabel: `${text} of ${owner}` });
+function speedOption(value) {
+  return element("option", { value }, value ? `${value} kbit/s` : "Full speed");
+}
+
+function slider(text, owner, max, onChange, unit = " ms", step = 1) {
+  const input = element("input", { type: "range", min: 0, max, step, ariaLabel: `${text} of ${owner}` });
   const output = element("output");
   const set = (value) => {
     input.max = Math.max(input.max, value);
     input.value = value;
-    output.value = `${value} ms`;
+    output.value = `${value}${unit}`;
   };
   input.oninput = () => {
     set(input.valueAsNumber);

@@ -1,10 +1,12 @@
-"""A simulated network between clients and the relay's core: delayed, jittered and in order."""
+"""A simulated network between clients and the relay's core."""
 
 import heapq
+from collections import deque
 from collections.abc import Callable
 from itertools import count
 from random import Random
 
+from jostle._line import Line
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.link import Link
 
@@ -40,53 +42,60 @@ class Network:
         self.now = end
 
 
-class Route:
-    """One direction between a tab and the relay."""
+class _Stream:
+    """One direction of a socket. Whatever is late holds up all that is behind it."""
 
-    def __init__(self, delay: float, jitter: float) -> None:
-        self.delay = delay
-        self.jitter = jitter
+    def __init__(self, network: Network, line: Line) -> None:
+        self.last = 0.0
+        self._network = network
+        self._line = line
+        self._waiting: deque[Callable[[], None]] = deque()
+
+    def carry(self, size: int, action: Callable[[], None]) -> None:
+        network = self._network
+        self.last = max(self.last, self._line.arrival(size, network.now, network.random))
+        self._waiting.append(action)
+        network.schedule(self.last, self._deliver_first)
+
+    def _deliver_first(self) -> None:
+        if self._network.now < self._line.held_until:
+            self._network.schedule(self._line.held_until, self._deliver_first)
+        else:
+            self._waiting.popleft()()
 
 
 class Socket:
     """`arrive` gets each frame from the relay, and None when the relay has closed the socket."""
 
     def __init__(
-        self, network: Network, up: Route, down: Route, arrive: Callable[[bytes | None], None]
+        self, network: Network, up: Line, down: Line, arrive: Callable[[bytes | None], None]
     ) -> None:
         self.network = network
         self.hub = network.hub
         self.link = self.hub.connect("", "sim", network.now)
         self.open = True
         self.unread = 0
-        self._routes = (up, down)
-        self._last = [0.0, 0.0]
+        self._up, self._down = _Stream(network, up), _Stream(network, down)
         self._arrive = arrive
         self._relay_open = True
         network.sockets[self.link] = self
 
     def follow(self, other: "Socket") -> None:
         """Let nothing sent here overtake what was sent there."""
-        self._last[0] = other._last[0]
-
-    def _carry(self, direction: int, action: Callable[[], None]) -> None:
-        network, route = self.network, self._routes[direction]
-        time = network.now + route.delay + network.random.uniform(0, route.jitter)
-        self._last[direction] = max(self._last[direction], time)
-        network.schedule(self._last[direction], action)
+        self._up.last = other._up.last
 
     def send(self, frame: bytes) -> None:
-        self._carry(0, lambda: self.hub.receive(self.link, frame, self.network.now))
+        self._up.carry(len(frame), lambda: self.hub.receive(self.link, frame, self.network.now))
 
     def close(self, going_away: bool = False) -> None:
         self.open = False
-        self._carry(0, lambda: self._hang_up(going_away))
+        self._up.carry(0, lambda: self._hang_up(going_away))
 
     def _hang_up(self, going_away: bool = False) -> None:
         if self._relay_open:
             self._relay_open = False
             self.hub.disconnect(self.link, self.network.now, going_away)
-            self._carry(1, lambda: self._deliver(None))
+            self._down.carry(0, lambda: self._deliver(None))
 
     def pump(self) -> None:
         if not self._relay_open:
@@ -94,7 +103,7 @@ class Socket:
         if self.unread <= _SOCKET_BUFFER_BYTES and (
             frame := self.hub.take(self.link, self.network.now)
         ):
-            self._carry(1, lambda: self._deliver(frame))
+            self._down.carry(len(frame), lambda: self._deliver(frame))
         if self.link.closed:
             self._hang_up()
 

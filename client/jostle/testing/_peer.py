@@ -10,11 +10,12 @@ from jostle import _advice
 from jostle._authoring import checks
 from jostle._authoring.output import Burst, Music, Shake, Sound
 from jostle._client.client import Client
+from jostle._line import LEAST_BITS_PER_SECOND, MOST_LOSS, Line
 from jostle.errors import UsageError
 from jostle.room import Room
 
 from . import _wiretap
-from ._network import Route, Socket
+from ._network import Socket
 from ._page import Drawing, Page
 from ._store import Store
 
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
     from ._sim import Sim
 
 _DRIFT = 100e-6
+
+
+def checked_loss(loss: float) -> float:
+    if checks.number(loss, "loss", 0) > MOST_LOSS:
+        raise UsageError(f"loss is a share up to {MOST_LOSS}, as in 0.01 for 1%, not {loss!r}.")
+    return float(loss)
 
 
 class Peer:
@@ -34,7 +41,7 @@ class Peer:
         self.frames_received = 0
         self._sim = sim
         self._spectate = spectate
-        self._up, self._down = Route(rtt / 2, sim.jitter), Route(rtt / 2, sim.jitter)
+        self._up, self._down = (Line(rtt / 2, sim.jitter, sim.loss) for _ in range(2))
         self._start = sim._random.uniform(0, 1000)
         self._rate = 1 + sim._random.uniform(-_DRIFT, _DRIFT)
         self._socket: Socket | None = None
@@ -151,6 +158,19 @@ class Peer:
     def set_rtt(self, seconds: float) -> None:
         """Change the round trip to the relay from now on. What is on its way keeps its time."""
         self._up.delay = self._down.delay = checks.number(seconds, "rtt", 0) / 2
+
+    def set_link(self, *, loss: float = 0, bits_per_second: float | None = None) -> None:
+        """From now on, lose this share of its packets, and carry no more than that, each way."""
+        speed = inf
+        if bits_per_second is not None:
+            speed = checks.number(bits_per_second, "bits_per_second", LEAST_BITS_PER_SECOND)
+        self._up.loss = self._down.loss = checked_loss(loss)
+        self._up.bits_per_second = self._down.bits_per_second = speed
+
+    def hold(self, seconds: float) -> None:
+        """Its network delivers nothing for `seconds`, and then everything. The tab runs on."""
+        until = self._sim.now + checks.number(seconds, "The time to hold", 0)
+        self._up.held_until = self._down.held_until = max(self._up.held_until, until)
 
     def hide(self) -> None:
         """Go behind another tab: the game runs on, and gives its bodies to a visible tab."""

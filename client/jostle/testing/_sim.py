@@ -14,7 +14,7 @@ from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.limits import Limits
 
 from ._network import Network
-from ._peer import Peer
+from ._peer import Peer, checked_loss
 from ._store import Store
 from ._ticker import watched
 
@@ -33,6 +33,7 @@ class Sim:
     """The real relay, real clients and real bytes, in virtual time. The seed fixes every run.
 
     Each way between a tab and the relay takes `rtt / 2` seconds plus up to `jitter`, in order.
+    `loss` is the share of packets that have to be sent again, holding up all behind them.
     Unlike tabs, peers share the game's module, so keep nothing in its globals. `rules` is
     the relay's custom visibility rules: a file, as for `--rules`, or a list of classes.
     """
@@ -44,6 +45,7 @@ class Sim:
         jitter: float = 0.01,
         seed: int = 1,
         *,
+        loss: float = 0,
         rules: _custom_rules.Source = None,
     ) -> None:
         if not isinstance(game, Game):
@@ -51,6 +53,7 @@ class Sim:
         self.game = game
         self.rtt = checks.number(rtt, "rtt", 0)
         self.jitter = checks.number(jitter, "jitter", 0)
+        self.loss = checked_loss(loss)
         self.seed = seed
         self.peers: list[Peer] = []
         """Everyone who has joined and not left."""

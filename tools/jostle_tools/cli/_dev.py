@@ -18,7 +18,14 @@ from jostle_tools.cli._files import Include, handed_out
 from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT, Host, Port, link_to, listen
 from jostle_tools.cli._terminal import explained, fail, prepare_runtime, printable, reviewed
 from jostle_tools.dev.delay import Lag
-from jostle_tools.dev.server import MOST_JITTER_MS, MOST_LAG_MS, ROOM, DevServer
+from jostle_tools.dev.server import (
+    MOST_JITTER_MS,
+    MOST_KILOBITS_PER_SECOND,
+    MOST_LAG_MS,
+    MOST_LOSS_PERCENT,
+    ROOM,
+    DevServer,
+)
 from jostle_tools.dev.watching import Watcher
 
 
@@ -30,6 +37,15 @@ def dev(
     ] = 0,
     jitter: Annotated[
         int, typer.Option(min=0, max=MOST_JITTER_MS, help="Up to this many ms more, each way.")
+    ] = 0,
+    loss: Annotated[
+        float, typer.Option(min=0, max=MOST_LOSS_PERCENT, help="Packets lost each way, in percent.")
+    ] = 0,
+    speed: Annotated[
+        int,
+        typer.Option(
+            min=0, max=MOST_KILOBITS_PER_SECOND, help="Each line's kbit/s, each way. 0 is no limit."
+        ),
     ] = 0,
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A Python file of custom visibility rules.")
@@ -59,7 +75,7 @@ def dev(
             new_version,
             Watcher(file, private),
             players,
-            Lag(lag, jitter),
+            Lag(lag, jitter, loss, speed),
             _say,
         )
     except RulesError as error:

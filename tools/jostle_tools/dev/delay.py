@@ -1,25 +1,30 @@
 """A slow network between a websocket and the app."""
 
 import asyncio
-import random
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
+from random import Random
+from time import monotonic
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from jostle._line import Line
 
 MOST_IN_FLIGHT = 4096
 
 
 @dataclass(frozen=True, slots=True)
 class Lag:
-    """As in `Sim`: each way takes half of the round trip, plus up to the jitter."""
+    """A player's line, as in `Sim`, in the units of the sliders. A speed of 0 is no limit."""
 
     round_trip_ms: float = 0
     jitter_ms: float = 0
-
-    def draw_seconds(self) -> float:
-        return (self.round_trip_ms / 2 + random.uniform(0, self.jitter_ms)) / 1000
+    loss_percent: float = 0
+    kilobits_per_second: float = 0
+    held_until: float = -inf
+    """By `time.monotonic`."""
 
 
 class _Pipe:
@@ -27,16 +32,21 @@ class _Pipe:
 
     def __init__(self, lag: Callable[[], Lag]) -> None:
         self._lag = lag
+        self._line, self._random = Line(), Random()
         self._queue: asyncio.Queue[tuple[float, Message]] = asyncio.Queue(MOST_IN_FLIGHT)
-        self._clock = asyncio.get_running_loop().time
 
     async def put(self, message: Message) -> None:
-        await self._queue.put((self._clock() + self._lag().draw_seconds(), message))
+        line, lag = self._line, self._lag()
+        line.delay, line.jitter = lag.round_trip_ms / 2000, lag.jitter_ms / 1000
+        line.loss = lag.loss_percent / 100
+        line.bits_per_second = lag.kilobits_per_second * 1000 or inf
+        size = len(message.get("bytes") or b"")
+        await self._queue.put((line.arrival(size, monotonic(), self._random), message))
 
     async def get(self) -> Message:
         due, message = await self._queue.get()
-        if due > self._clock():
-            await asyncio.sleep(due - self._clock())
+        while (wait := max(due, self._lag().held_until) - monotonic()) > 0:
+            await asyncio.sleep(wait)
         return message
 
 

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
@@ -22,6 +24,9 @@ from jostle_tools.dev.watching import Watcher
 ROOM = "dev"
 MOST_LAG_MS = 2000
 MOST_JITTER_MS = 500
+MOST_LOSS_PERCENT = 20
+MOST_KILOBITS_PER_SECOND = 1_000_000
+STALL_SECONDS = 0.5
 GONE = (WebSocketDisconnect, *SOCKET_GONE)
 CHANGED = Refused("game_changed", "The game was saved. Start again to play the new version.", True)
 
@@ -113,17 +118,34 @@ class DevServer:
         match message:
             case {"who": str(who), "text": str(text), "error": bool(error)}:
                 self._say(who or "Tab", text, error)
-            case {"player": str(player), "lag": int(lag), "jitter": int(jitter)}:
+            case {"player": str(player), "stall": True} if player in self._lags:
+                until = time.monotonic() + STALL_SECONDS
+                self._lags[player] = replace(self._lags[player], held_until=until)
+            case {
+                "player": str(player),
+                "lag": int(lag),
+                "jitter": int(jitter),
+                "loss": int(loss) | float(loss),
+                "speed": int(speed),
+            }:
                 if (
                     player in self._lags
                     and 0 <= lag <= MOST_LAG_MS
                     and 0 <= jitter <= MOST_JITTER_MS
+                    and 0 <= loss <= MOST_LOSS_PERCENT
+                    and 0 <= speed <= MOST_KILOBITS_PER_SECOND
                 ):
-                    self._lags[player] = Lag(lag, jitter)
+                    self._lags[player] = Lag(lag, jitter, loss, speed)
 
     def _state(self) -> dict[str, object]:
         players = [
-            {"player": player, "lag": lag.round_trip_ms, "jitter": lag.jitter_ms}
+            {
+                "player": player,
+                "lag": lag.round_trip_ms,
+                "jitter": lag.jitter_ms,
+                "loss": lag.loss_percent,
+                "speed": lag.kilobits_per_second,
+            }
             for player, lag in self._lags.items()
         ]
         return {"version": self._version, "room": ROOM, "players": players}
