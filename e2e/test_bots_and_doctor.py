@@ -38,7 +38,8 @@ def announce(room, sender):
 
 
 @pytest.fixture
-def jostle_game(tmp_path):
+def jostle_game(tmp_path, monkeypatch):
+    monkeypatch.setenv("JOSTLE_STATUS_TOKEN", "the operator's")
     (tmp_path / "words.txt").write_text("rules on")
     (tmp_path / "game.py").write_text(GAME)
     return tmp_path / "game.py"
@@ -50,6 +51,9 @@ def bots(game, url, *options):
 
 def test_bots_play_under_a_neutral_referee_and_stop_by_themselves(relay, jostle_game, monkeypatch):
     link = f"{relay.url}?room=one"
+    with bots(jostle_game, link, "--referee", "--status-token", "a guess") as pretender:
+        assert pretender.finish() == 1
+        assert "turned away (not_operator)" in pretender.output
     with bots(jostle_game, link, "--referee", "-n", "2", "--seconds", "0") as crowd:
         crowd.expect("Referee rules on Bot 1")
         crowd.expect("Referee rules on Bot 2")

@@ -9,6 +9,7 @@ from ._authoring import checks
 from ._authoring.hooks import Hooks
 from ._physics.substeps import MAX_SUBSTEPS
 from ._protocol.budget import MIN_BITS_PER_SECOND
+from ._protocol.codes import GAME_ID_RULE, is_game_id
 from ._protocol.level import SEND_RATES
 from ._protocol.records import STEP
 from .errors import UsageError
@@ -23,6 +24,7 @@ class Game:
     `size` is the width and height in view, centred on the origin with y up, in any unit.
     `state` is a dataclass whose fields all have defaults; it becomes `room.state`.
     `visibility` is the rule set for bodies that have none of their own.
+    `id` tells this game's saves and rooms from every other's. Write it out, and never change it.
     `bandwidth` is the most that snapshots take of each connection, each way, in bits a second.
     `packages` names installed pure-Python packages to serve with the game. Write the list out.
     `substeps` divides each 1/60 s into that many physics steps, for fast bodies and stiff joints.
@@ -39,6 +41,7 @@ class Game:
         state: type | None = None,
         visibility: RuleSet | None = None,
         *,
+        id: str | None = None,
         seats: int = 64,
         spectators: int = 16,
         bandwidth: int = 4_000_000,
@@ -58,8 +61,11 @@ class Game:
             raise UsageError(f"bandwidth is in bits a second, from {MIN_BITS_PER_SECOND} up.")
         if send_rate not in SEND_RATES:
             raise UsageError(f"send_rate is snapshots a second: 20, 30 or 60, not {send_rate!r}.")
+        if id is not None and not is_game_id(id):
+            raise UsageError(f"{GAME_ID_RULE}, not {id!r}.")
         _describe_set(visibility)
         self.title = checks.text(title, "The title")
+        self.id = id
         self.size = (size[0], size[1])
         self.state = state
         self.visibility = visibility

@@ -35,7 +35,7 @@ def come_back(sim, kind, name):
     """A reload, by a tab that has the token which it was given then."""
     with pytest.MonkeyPatch.context() as patch:
         load = Peer._load
-        patch.setattr(Peer, "_load", lambda peer, _: load(peer, ROOMS[kind]["resume"][name]))
+        patch.setattr(Peer, "_load", lambda peer, *_: load(peer, ROOMS[kind]["resume"][name]))
         return sim.join(name)
 
 

@@ -131,6 +131,28 @@ def test_the_creator_takes_the_role_along_and_the_others_hear_where(arcade):
     assert (settings(bob), arcade.found()) == (m.Settings(bob.id, False, False), "dice")
 
 
+def test_people_keep_their_names_from_game_to_game_and_back(arcade):
+    ann, bob = arcade.play("dice"), arcade.play("dice")
+    bob, ann = arcade.move(bob, "fog"), arcade.move(ann, "fog")
+    cat = arcade.play("playground")
+    assert [each.name for each in ann.heard[0].players] == ["Player 2", "Player 1"]
+    assert [each.name for each in cat.heard[0].players] == ["Player 3"]
+    bob.do(a.Rename("Bob"))
+    assert [each.name for each in arcade.move(bob, "dice").heard[0].players] == ["Player 1", "Bob"]
+
+
+def test_the_creator_sees_and_removes_someone_in_another_game_and_the_group_is_listed_once(arcade):
+    ann, bob, cat = arcade.play("dice"), arcade.play("fog", name="Bob"), arcade.play("fog")
+    ann.do(a.Configure(listed=True))
+    assert arcade.hub.listings() == [("dice", "room", 1, 64)]
+    seen, _ = ann.all(m.Scattered)[-1].people
+    assert (seen.name, seen.game) == ("Bob", "fog")
+    cat.do(a.Remove(seen.handle))
+    assert (cat.refusals, bob.playing) == (["not_creator"], True)
+    ann.do(a.Remove(seen.handle))
+    assert (bob.refusals, len(ann.all(m.Scattered)[-1].people)) == (["removed"], 1)
+
+
 def test_an_empty_game_stays_while_the_group_plays_another_and_then_all_go(arcade):
     ann, bob = arcade.play("dice", password="sesame"), arcade.play("dice", password="sesame")
     arcade.close_page(bob)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any, get_args, get_type_hints
@@ -118,7 +118,7 @@ class Codec:
             return self._classes[items[0]](items[1])
         if code == _OBJECT:
             kind = self._classes[items[0]]
-            return build(kind, {field.name: items[1][field.name] for field in fields(kind)})
+            return build(kind, _contents(kind, items[1]))
         if code == _ROW and _is_named_tuple(self._classes[items[0]]):
             return self._classes[items[0]]._make(items[1:])
         if code == _DEFAULTS:
@@ -130,6 +130,22 @@ class Codec:
 
 def _is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and hasattr(kind, "_make")
+
+
+def _contents(kind: type, sent: dict[str, Any]) -> dict[str, Any]:
+    """An edit may add a field that has a default. To drop one would lose its value."""
+    contents = {f.name: sent[f.name] if f.name in sent else _default(f) for f in fields(kind)}
+    if not dict.keys(sent) <= contents.keys():
+        raise ValueError(f"{kind.__name__} has lost a field")
+    return contents
+
+
+def _default(field: "Field[Any]") -> Any:
+    if field.default_factory is not MISSING:
+        return field.default_factory()
+    if field.default is MISSING:
+        raise KeyError(field.name)
+    return field.default
 
 
 def _declared(value: Any) -> dict[str, Any]:

@@ -46,6 +46,9 @@ class Client:
         password: str = "",
         spectate: bool = False,
         neutral: bool = False,
+        token: str = "",
+        browser: str = "",
+        been_here: bool = False,
         stored: Mapping[str, str] | None = None,
     ) -> None:
         self.game = game
@@ -85,6 +88,10 @@ class Client:
             password=password,
             neutral=neutral,
             first_state=self.referee.first_checksum,
+            browser=browser,
+            been_here=been_here,
+            token=token if neutral else "",
+            prefabs=tuple(game._hooks.named["prefab"]),
         )
 
     def _build_world(self, first_revision: int) -> World:
@@ -226,7 +233,7 @@ class Client:
             self.session.refused(m.Refused("version", text, True))
             return
         for message in messages:
-            if self.session.online or isinstance(message, m.Welcome | m.Refused):
+            if self.session.online or isinstance(message, m.Welcome | m.Sample | m.Refused):
                 self.world.arrivals.sort(message, partial(self._handle, now=now))
                 self.world.spawning.heard(message)
         self.roster.announce()
@@ -302,8 +309,14 @@ class Client:
                 self.chat.heard([message])
             case m.Settings():
                 self.roster.settings = message
+            case m.Scattered():
+                self.roster.elsewhere = message.people
             case m.Welcome() if self.status != "refused":
                 self._welcome(message, now)
+            case m.Sample() if self.referee.can_read(message):
+                self.session.answer(self.rounds.read(message), now)
+            case m.Sample():
+                self.session.answer(m.Reading(message.room, False), now)
             case m.Refused(fatal=True):
                 self.session.refused(message)
             case m.Refused():
@@ -325,7 +338,7 @@ class Client:
             build = partial(self._begin_round, self.view.revision + 1)
             self.rounds.begin(welcome.level, self.session.hello.level, build)
         world, roster = self.world, self.roster
-        roster.settings = welcome.settings
+        roster.settings, roster.elsewhere = welcome.settings, welcome.elsewhere
         self.view.changed()
         if stranger:
             roster.players.clear()
@@ -333,6 +346,8 @@ class Client:
         if old.player and old.room != new.room:
             self.chat.forget()
         self.chat.heard(welcome.chat)
+        if welcome.news:
+            self.notices.append(welcome.news)
         for presence in welcome.players:
             roster.update(presence)
         self.referee.committed(welcome.state)

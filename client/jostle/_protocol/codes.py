@@ -1,4 +1,4 @@
-"""Room codes, players' names and lines of chat, as people type them."""
+"""Room codes, games' ids, players' names and lines of chat, as people type them."""
 
 import re
 import unicodedata
@@ -6,6 +6,8 @@ from random import Random
 
 MAX_ROOM_CHARACTERS = 64
 MAX_NAME_CHARACTERS = 32
+MAX_GAME_CHARACTERS = 64
+GAME_ID_RULE = f"A game's id is text of 1 to {MAX_GAME_CHARACTERS} printable characters"
 
 # No vowels, so no words; no pairs that look alike. Eight of these are 38 bits.
 _ALPHABET = "bcdfghjkmnpqrstvwxz23456789"
@@ -35,6 +37,10 @@ def normalise_room(name: str) -> str:
     )
     usable = len(name) <= MAX_ROOM_CHARACTERS and printable and "/" not in name
     return name if usable else ""
+
+
+def is_game_id(id: object) -> bool:
+    return isinstance(id, str) and 0 < len(id) <= MAX_GAME_CHARACTERS and id.isprintable()
 
 
 def clean_name(name: str) -> str:

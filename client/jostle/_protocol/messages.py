@@ -30,12 +30,24 @@ class Snapshot(Forwarded):
     late: bool = False
 
 
+@part
+class Reading:
+    """Answers a Sample. `level` and `layout` are those of a Reset to the room's level."""
+
+    room: int
+    readable: bool
+    level: bytes = b""
+    layout: Level | None = None
+
+
 @message(1)
 class Hello:
     """`returning` is set by a tab that still holds what it had before its socket closed.
 
-    A `neutral` spectator is made the referee before any player. `first_state` is the CRC-32 of
-    the state with which this tab's game begins.
+    A `neutral` spectator, who must have the operator's `token`, is made the referee before any
+    player. `first_state` is the CRC-32 of the state with which this tab's game begins. `browser`
+    is a key that the tabs of one browser share, and `been_here` says that one of them has been in
+    this room. `readings` answers each Sample.
     """
 
     version: int
@@ -50,6 +62,11 @@ class Hello:
     neutral: bool = False
     mail: int = 0
     first_state: int = 0
+    browser: str = ""
+    been_here: bool = False
+    token: str = ""
+    prefabs: tuple[str, ...] = ()
+    readings: tuple[Reading, ...] = ()
 
 
 @message(2)
@@ -164,6 +181,20 @@ class Appear:
     by_rule: bool = False
 
 
+@part
+class Elsewhere:
+    """Someone of the group who is in another game. Remove takes `handle` as a player's id."""
+
+    handle: int
+    name: str
+    game: str
+
+
+@message(9)
+class Scattered:
+    people: tuple[Elsewhere, ...]
+
+
 @message(12)
 class Settings:
     """While the creator is playing another game, two fields say which, and as whom.
@@ -260,6 +291,21 @@ class Welcome:
     level: bytes = b""
     joints: tuple[Joint, ...] = ()
     chat: tuple[Said, ...] = ()
+    news: str = ""
+    elsewhere: tuple[Elsewhere, ...] = ()
+
+
+@message(33)
+class Sample:
+    """Answers a Hello from another version of the game: can it read this room's state and level?
+
+    `first_state` is that of the version which the room last had.
+    """
+
+    room: int
+    state: bytes | None
+    level: bytes
+    first_state: int
 
 
 @message(17)
@@ -411,10 +457,12 @@ Downward = (
     | Presence
     | Appear
     | Settings
+    | Scattered
     | Referee
     | Ordered
     | Rolled
     | Welcome
+    | Sample
     | Pong
     | Refused
     | Left

@@ -47,7 +47,7 @@ class Peer:
         self._socket: Socket | None = None
         self._received: list[bytes] = []
         self._store = store
-        self._load("")
+        self._load("", store.last_closed.get(sim))
 
     def _load(self, resume: str, after: Socket | None = None) -> None:
         self._inbox: deque[bytes | None] = deque()
@@ -59,6 +59,8 @@ class Peer:
             resume=resume,
             spectate=self._spectate,
             stored=self._store.read(),
+            browser=self._store.key,
+            been_here=self._sim in self._store.visited,
         )
         self._store.tabs[self] = self._client.storage
         self._client.advice = self._client.notices
@@ -207,9 +209,16 @@ class Peer:
             self._load(self._client.resume, old)
         self._sim._admit(self)
 
+    def close(self) -> None:
+        """Close the tab. The player is away for 8 s, and then leaves."""
+        self._quit(self._client.flush)
+
     def leave(self) -> None:
-        """Leave for good."""
-        self._close_page(self._client.leave)
+        """Leave at once."""
+        self._quit(self._client.leave)
+
+    def _quit(self, last_words: Callable[[], None]) -> None:
+        self._close_page(last_words)
         if self in self._sim.peers:
             self._sim.peers.remove(self)
 
@@ -242,6 +251,7 @@ class Peer:
     def _drop_socket(self, going_away: bool = False) -> None:
         if self._socket:
             self._socket.close(going_away)
+            self._store.last_closed[self._sim] = self._socket
             self._socket = None
             self._inbox.clear()
             self._client.closed(self._time)
@@ -290,6 +300,8 @@ class Peer:
         self._read()
         self._client.step(self._time)
         self._store.save()
+        if self._client.session.online:
+            self._store.visited.add(self._sim)
         self._send()
         retry_at = self._client.retry_at
         if retry_at is not None and not self._unplugged and self._time >= retry_at:

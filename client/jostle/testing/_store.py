@@ -1,10 +1,18 @@
-"""A simulated browser's store, which its tabs share as `room.storage`."""
+"""A simulated browser's store, which its tabs share: its key, and `room.storage`."""
+
+import secrets
 
 from jostle._authoring.storage import Storage
+
+from ._network import Socket
 
 
 class Store:
     def __init__(self) -> None:
+        self.key = secrets.token_hex(16)
+        self.visited: set[object] = set()
+        self.last_closed: dict[object, Socket] = {}
+        """Both go by the Sim, as a browser may be taken from one to the next."""
         self.entries: dict[str, str] = {}
         self.tabs: dict[object, Storage] = {}
 

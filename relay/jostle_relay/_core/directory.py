@@ -8,21 +8,29 @@ from .rooms import groups
 _MOST_ROOMS_LISTED = 100
 
 Key = tuple[str, str]
-"""A game's name and a room's."""
+"""A game's id and a room's name."""
 Listing = tuple[str, str, int, int]
 """A public room's game, name, players and seats."""
 
 
 def listings(rooms: Mapping[Key, Room]) -> list[Listing]:
-    """Listed rooms that anyone can join, with someone in them and a seat free."""
-    found = []
+    """Listed rooms that anyone can join, with someone in them and a seat free.
+
+    A group is listed once: in the creator's game if that has a seat, else in its fullest.
+    """
+    found: dict[Group, list[Listing]] = {}
     for (game, name), room in rooms.items():
         if room.group.listed and not room.group.locked and not room.group.password:
             players = sum(member.seat is not None for member in room.members.values())
             seats = min(room.level.seats, room.limits.players_per_room)
             if 0 < players < seats:
-                found.append((game, name, players, seats))
-    return found
+                found.setdefault(room.group, []).append((game, name, players, seats))
+    return [_foremost(group, choices) for group, choices in found.items()]
+
+
+def _foremost(group: Group, choices: list[Listing]) -> Listing:
+    creators, _ = groups.find_creator(group)
+    return max(choices, key=lambda each: (each[0] == creators, each[2]))
 
 
 def fullest(listed: Iterable[Listing], games: Collection[str]) -> list[Listing]:

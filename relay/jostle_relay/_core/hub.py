@@ -7,7 +7,7 @@ from random import Random
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Commit
-from jostle._protocol.codes import normalise_room
+from jostle._protocol.codes import is_game_id, normalise_room
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import bundle, encode
 
@@ -27,7 +27,6 @@ from .rooms import admission, groups, members, pacing, rounds
 
 HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
-_MAX_GAME_CHARACTERS = 64
 _UNSAVED = frozenset({m.Ping, m.Input, m.Pointer})
 
 
@@ -40,8 +39,10 @@ class Hub:
         random: Random,
         custom_rules: Mapping[str, CustomRule] | None = None,
         related: Sequence[str] = (),
+        operator_token: str = "",
     ) -> None:
         self.custom_rules = custom_rules or {}
+        self.operator_token = operator_token
         self.limits = limits
         self.random = random
         self.rooms: dict[Key, Room] = {}
@@ -49,6 +50,8 @@ class Hub:
         self.refusals: Counter[str] = Counter()
         self.changed: set[Key] = set()
         """Rooms that differ from their checkpoints. Whoever saves them takes them out."""
+        self.adopted: dict[Key, Key] = {}
+        """The new key of each room that has moved. Whoever deletes the old takes it out."""
         self.leased_until = inf
         """After this time another relay may have the rooms, so no message is acted on."""
         self._related = related
@@ -83,7 +86,7 @@ class Hub:
         try:
             self.doorway.enter(address, now)
             link.address, link.counted = address, True
-            if not link.key[1] or len(game) > _MAX_GAME_CHARACTERS or not game.isprintable():
+            if not link.key[1] or (game and not is_game_id(game)):
                 raise RefusalError("bad_room", "That is not a usable room name.", fatal=True)
         except RefusalError as error:
             link.close(error.refused)
@@ -96,7 +99,8 @@ class Hub:
         """
         if not (messages and isinstance(hello := messages[0], m.Hello)):
             return None
-        if chore := admission.chore(self.group_at(link.key), hello, self.random):
+        found = filter(None, map(self.group_at, [link.key, *link.former_keys]))
+        if chore := admission.chore(next(found, None), hello, self.random):
             self.doorway.guessed(link.address)
         return chore
 
@@ -150,8 +154,9 @@ class Hub:
             if not isinstance(message, m.Hello):
                 raise MalformedError("the first message must be a hello")
             group = self.group_at(link.key)
-            self.rooms[link.key] = joining.admit(self, group, link, message, now)
-            self.changed.add(link.key)
+            joining.admit(self, group, link, message, now)
+            if link.room:
+                self.changed.add(link.key)
             return
         if type(message) is m.Do and type(message.action) is Commit:
             link.messages_left -= pacing.unasked(room, member, message.action)

@@ -54,6 +54,7 @@ class Keeper:
         self._thread = ThreadPoolExecutor(1, "jostle-store")
         self._held: dict[Key, float] = {}
         """When each room was last saved. Infinity marks one that must never be."""
+        self._written: set[Key] = set()
         self._unread: set[Key] = set()
         self._opening: dict[Key, asyncio.Task[None]] = {}
         self._visitors: Counter[Key] = Counter()
@@ -112,8 +113,16 @@ class Keeper:
             task.add_done_callback(lambda task: task.cancelled() or task.exception())
         await asyncio.shield(self._opening[keys[0]])
 
+    async def fetch(self, keys: list[Key], address: str) -> None:
+        """Bring these rooms into the hub, if they exist, for as long as an empty room stays."""
+        for key in keys:
+            try:
+                await self.enter(key, address)
+            finally:
+                self.leave(key)
+
     def _has(self, key: Key) -> bool:
-        return key in self._held and key in self._hub.rooms
+        return key in self._held and (key in self._hub.rooms or key in self._hub.adopted)
 
     def leave(self, key: Key) -> None:
         self._visitors[key] -= 1
@@ -128,7 +137,7 @@ class Keeper:
             del self._opening[keys[0]]
         # Nothing is awaited here, so nobody joins a group of which only a part is back.
         for key, stored in found.items():
-            if stored and key not in hub.rooms:
+            if stored and key not in hub.rooms and key not in hub.adopted:
                 try:
                     hub.restore(key, stored, time.monotonic(), time.time(), address)
                 except checkpoints.DamagedError as error:
@@ -195,7 +204,7 @@ class Keeper:
         """One turn: renew the leases, save what has changed, and let go of what has gone."""
         async with self._turn:
             failure = None
-            for step in (self._renew, self._save, self._tidy):
+            for step in (self._renew, self._save, self._forget_adopted, self._tidy):
                 try:
                     await step()
                 except StoreError as error:
@@ -230,7 +239,8 @@ class Keeper:
         paused = time.monotonic()
         for key, saved in list(self._held.items()):
             room = hub.rooms.get(key)
-            if not room or saved == inf:
+            # Saving a room that nobody has joined would let a knock put off its expiry.
+            if not room or saved == inf or room.group.as_of != inf:
                 continue
             if key in hub.changed or (room.members and now - saved > refresh):
                 hub.changed.discard(key)
@@ -248,14 +258,26 @@ class Keeper:
             hub.changed.update(captured)
             raise
         self._held.update((key, now) for key in captured if self._held.get(key, inf) != inf)
+        self._written.update(captured)
         self.counts["saved"] += len(captured)
 
     def _write(self, captured: dict[Key, Draft]) -> None:
         encoded = {key: draft.encode() for key, draft in captured.items()}
         self.store.save(encoded, self._hub.limits.keep_seconds)
 
+    async def _forget_adopted(self) -> None:
+        """A room's old checkpoint goes once its new one is written, or two games would have it."""
+        hub = self._hub
+        for old, new in list(hub.adopted.items()):
+            if old in hub.rooms or new not in hub.rooms:
+                del hub.adopted[old]
+            elif new in self._written:
+                await self._ask(self.store.delete, old)
+                del hub.adopted[old]
+        self._written.clear()
+
     async def _tidy(self) -> None:
-        wanted = {*self._hub.rooms, *self._visitors, *self._opening}
+        wanted = {*self._hub.rooms, *self._hub.adopted, *self._visitors, *self._opening}
         in_use = {each for key in wanted for each in self._hub.group_keys(key)}
         if gone := [key for key in self._held if key not in in_use]:
             for key in gone:

@@ -55,6 +55,7 @@ _SET_ASIDE = f"""{_HOLDS}
 redis.call('SET', KEYS[3], redis.call('HGET', KEYS[1], 'checkpoint'), 'EX', {SET_ASIDE_SECONDS})
 return redis.call('HDEL', KEYS[1], 'checkpoint')
 """
+_DELETE = f"{_HOLDS}return redis.call('HDEL', KEYS[1], 'checkpoint')"
 _RELEASE = f"""{_HOLDS}
 if redis.call('HEXISTS', KEYS[1], 'checkpoint') == 0 then redis.call('DEL', KEYS[1]) end
 return redis.call('DEL', KEYS[2])
@@ -106,6 +107,9 @@ class RedisStore(Store):
     def save(self, checkpoints: Mapping[Key, bytes], keep_seconds: float) -> None:
         keep = max(1, round(keep_seconds * 1000))
         self._for_each(_SAVE, {key: (data, keep) for key, data in checkpoints.items()})
+
+    def delete(self, key: Key) -> None:
+        self._for_each(_DELETE, {key: ()})
 
     def set_aside(self, key: Key) -> str:
         aside = f"{name_of('damaged', key)}:{secrets.token_hex(4)}"

@@ -74,6 +74,10 @@ class SqliteStore(Store):
         with self._transaction() as database:
             database.executemany("INSERT OR REPLACE INTO rooms VALUES (?, ?, ?, ?, ?)", rows)
 
+    def delete(self, key: Key) -> None:
+        with self._transaction() as database:
+            database.execute(f"DELETE FROM rooms WHERE {_THIS_ROOM}", (self.relay, *key))
+
     def set_aside(self, key: Key) -> str:
         with self._transaction() as database:
             database.execute(

@@ -32,6 +32,9 @@ class Store:
     def save(self, checkpoints: Mapping[Key, bytes], keep_seconds: float) -> None:
         """Write checkpoints, except those of rooms that another relay has taken."""
 
+    def delete(self, key: Key) -> None:
+        """Remove the checkpoint of a room that this relay has taken."""
+
     def set_aside(self, key: Key) -> str:
         """Move a checkpoint to where a person can look at it, and say where that is."""
         return ""

@@ -85,7 +85,8 @@ def build_app(
     chosen = options or Options()
     default = games[0].name if games else ""
     related = [game.name for game in games]
-    hub = Hub(limits, random.SystemRandom(), _custom_rules.load(chosen.rules), related)
+    rules = _custom_rules.load(chosen.rules)
+    hub = Hub(limits, random.SystemRandom(), rules, related, chosen.status_token)
     keeper = Keeper(hub, chosen.store)
     board = Switchboard(hub, keeper, chosen, default)
 

@@ -143,7 +143,6 @@ def test_a_reload_or_a_long_absence_keeps_the_player_seat_and_avatar(absence):
         bob.disconnect()
         sim.run(absence)
         assert list(ann.room.players) == [1]
-        assert sim.join("cat").room.me.seat == 2
     bob.reload()
     me = bob.room.me
     assert (me.id, me.seat, me.body.position.x, me.properties) == (2, 1, 3, {"team": "red"})
@@ -250,18 +249,6 @@ def test_names_are_kept_as_text_in_any_script(typed, shown):
     assert sim.join("bob").room.players[1].name == shown
 
 
-def test_a_new_version_of_the_game_is_refused_by_a_busy_room_and_resets_an_empty_one():
-    sim = Sim(yard())
-    ann = sim.join("ann")
-    ann.room.teleport("crate", (7, 0.5))
-    relay_room(sim).fingerprint = "older"
-    with pytest.raises(JoinError, match="game_changed"):
-        sim.join("bob")
-    ann.leave()
-    sim.run(0.2)
-    assert sim.join("bob").room.pose("crate")[0].x == 0
-
-
 def test_a_busy_tab_that_is_cut_off_for_minutes_waits_and_loses_nothing():
     game = yard()
     sent = []
@@ -280,21 +267,6 @@ def test_a_busy_tab_that_is_cut_off_for_minutes_waits_and_loses_nothing():
     ann.reconnect()
     sim.run_until(lambda: ann.room.me.properties.get("latest", 0) > last)
     assert ann.notices == []
-
-
-def test_a_lock_ends_when_a_newcomer_finds_nobody_behind_it():
-    sim = Sim(yard())
-    ann = sim.join("ann")
-    ann.room.lock()
-    sim.run(0.5)
-    ann.disconnect()
-    sim.run(20)
-    ann.reconnect()
-    sim.run(1)
-    assert ann.room.locked
-    ann.leave()
-    sim.run(0.5)
-    assert not sim.join("bob").room.locked
 
 
 def test_a_player_who_came_back_to_watch_has_left_for_a_tab_that_missed_it():

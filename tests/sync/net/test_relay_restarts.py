@@ -126,7 +126,6 @@ def test_a_newcomer_finds_the_room_as_it_was_left_long_ago(yard):
     ann.room.call(game.score, once="first")
     ann.room.call(game.score, after=60)
     ann.room.roll(3)
-    ann.room.lock()
     sim.run(2)
     data, rolled, then = save(sim), ann.room.rolls[-1].values, ann.room.now
     ann.leave()
@@ -241,7 +240,7 @@ def test_a_reloaded_tab_does_not_reuse_the_number_of_a_body_that_a_crash_lost():
     assert after.join(resume=ann.resume).all(m.Welcome)[0].spawned >= lost.body % BLOCK
 
 
-def test_an_edited_game_replaces_a_restored_room_even_a_locked_one():
+def test_an_edited_game_takes_over_a_restored_room_behind_its_lock():
     desk, after = Desk(), Desk()
     ann = desk.join()
     ann.do(a.Configure(locked=True))
@@ -271,7 +270,7 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "streaming awaited pings founder unweighed overweight custom_rules grid "
         "position_judged unsettled reconsider budget rations spoiled "
         "paid_until quiet_until parts pushed "
-        "rooms locked listed kept_until stand_in as_of",
+        "elsewhere rooms locked listed kept_until stand_in as_of",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
         "commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "

@@ -48,6 +48,9 @@ def bots(
     referee: Annotated[
         bool, typer.Option("--referee", help="Add a spectator that runs the game's rules.")
     ] = False,
+    status_token: Annotated[
+        str, typer.Option(envvar="JOSTLE_STATUS_TOKEN", help="The relay's, which --referee needs.")
+    ] = "",
     password: Annotated[str, typer.Option(help="The room's password.")] = "",
     include: Include = None,
 ) -> None:
@@ -83,10 +86,8 @@ def bots(
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with running(file, bundle) as load, explained():
         # Each runs the file afresh, as a tab does, and so has its globals to itself.
-        crowd = [
-            Bot(load(), each, each == "Referee", fingerprint=fingerprint, password=password)
-            for each in names
-        ]
+        shared = {"fingerprint": fingerprint, "password": password, "token": status_token}
+        crowd = [Bot(load(), each, each == "Referee", **shared) for each in names]
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(run(crowd, address, relay.local, seconds, started))
 

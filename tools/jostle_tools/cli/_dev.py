@@ -1,6 +1,7 @@
 """`jostle dev`."""
 
 import contextlib
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +69,8 @@ def dev(
             before, files = files, handed_out(reviewed(file))
             if before and files != before:
                 typer.echo(files)
-        return build_app([file], limits, Options(rules=rules))
+        token = os.environ.get("JOSTLE_STATUS_TOKEN", "")
+        return build_app([file], limits, Options(status_token=token, rules=rules))
 
     try:
         app = DevServer(

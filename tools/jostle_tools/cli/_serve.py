@@ -75,7 +75,7 @@ def serve(
         _hosting("auth", "A Python file with authenticate(connection, game, room).", "FILE"),
     ] = None,
     status_token: Annotated[
-        str, _hosting("status_token", "Turns on /status, with this as its password.")
+        str, _hosting("status_token", "The password for /status and for bots --referee.")
     ] = "",
     trusted_proxies: Annotated[
         str, _hosting("trusted_proxies", "Whose X-Forwarded-For to believe.", "ADDRESSES")

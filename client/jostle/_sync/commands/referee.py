@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from jostle._authoring import state_shape
 from jostle._authoring.codec import Codec, TooLargeError, UnreadableError
 from jostle._authoring.readonly import read_only
 from jostle._authoring.runner import FAILURES, Runner
@@ -87,6 +88,16 @@ class Referee:
 
     def _unpack(self, packed: bytes) -> Any:
         return self._codec.unpack(packed, self._kind or object)
+
+    def can_read(self, sample: m.Sample) -> bool:
+        try:
+            state = self._unpack(sample.state or self._initial)
+        except UnreadableError:
+            return False
+        if self._kind is None:
+            return state is None
+        unchanged = sample.first_state == self.first_checksum
+        return unchanged or state_shape.fits(state, self._unpack(self._initial))
 
     def replace(self, state: Any) -> None:
         kind = self._kind

@@ -6,8 +6,10 @@ from zlib import crc32
 
 from jostle._authoring.codec import Codec, UnreadableError
 from jostle._authoring.readonly import read_only
+from jostle._authoring.runner import FAILURES
 from jostle._protocol.actions import MAX_LEVEL_BYTES, Reset
 from jostle._protocol.level import Level
+from jostle._protocol.messages import Reading, Sample
 from jostle.errors import UsageError
 
 _CHECKSUM_BYTES = 4
@@ -25,12 +27,25 @@ class Rounds:
 
     def reset_to(self, level: Any, keep_state: bool) -> Reset:
         packed = self._codec.pack(level, "A level", MAX_LEVEL_BYTES - _CHECKSUM_BYTES)
+        layout = self._layout_of(packed)
+        return Reset(keep_state, _names(layout) + packed, layout)
+
+    def read(self, sample: Sample) -> Reading:
+        """What set-up now makes of the level that an earlier version of the game chose."""
+        if not (packed := sample.level[_CHECKSUM_BYTES:]):
+            return Reading(sample.room, True)
+        try:
+            layout = self._layout_of(packed)
+        except FAILURES:
+            return Reading(sample.room, False)
+        return Reading(sample.room, True, _names(layout) + packed, layout)
+
+    def _layout_of(self, packed: bytes) -> Level:
         present, self.level = self.level, read_only(self._codec.unpack(packed), _FIX)
         try:
-            layout = self._rehearse()
+            return self._rehearse()
         finally:
             self.level = present
-        return Reset(keep_state, _names(layout) + packed, layout)
 
     def begin(self, choice: bytes, first: Level, build: Callable[[], Level]) -> None:
         """Build the round for the relay's account of its level, which is empty at first."""

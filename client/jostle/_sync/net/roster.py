@@ -22,6 +22,7 @@ class Roster:
         self.players: dict[int, Player] = {}
         self.spectators: dict[int, Player] = {}
         self.settings = m.Settings(0, False, False)
+        self.elsewhere: tuple[m.Elsewhere, ...] = ()
         self.unannounced: list[Player] = []
         """Those for whom `on_join` waits until their avatar is there."""
         self._unseated: list[Player] = []

@@ -127,6 +127,10 @@ class Session:
         if self.online:
             self.status = "reconnecting"
 
+    def answer(self, reading: m.Reading, now: float) -> None:
+        self.hello = replace(self.hello, readings=(*self.hello.readings, reading))
+        self.opened(now)
+
     def closed(self, now: float) -> None:
         self._outbox.clear()
         self._greeted = None
@@ -157,7 +161,7 @@ class Session:
             self.clock.start(now if self._greeted is None else self._greeted, welcome.time, now)
         self.identity, self.me, self.incarnation = new, new.player, welcome.incarnation
         self.spawned = max(0 if stranger else self.spawned, welcome.spawned)
-        self.hello = replace(self.hello, resume=welcome.resume or self.hello.resume)
+        self.hello = replace(self.hello, resume=welcome.resume or self.hello.resume, readings=())
         self._meter.allowance = welcome.allowance or self._meter.allowance
         self._mail_next = welcome.mail
         self._mail_read = max(self._mail_read, welcome.mail)

@@ -1,62 +1,122 @@
-"""Answering a Hello: finding its room, founding it, or replacing it for an edited game."""
+"""Answering a Hello: finding its room, adopting one from its game's former id, or founding one."""
 
+import hmac
 from collections.abc import Mapping
 from random import Random
 from typing import Protocol
 
 from jostle._protocol import messages as m
+from jostle._protocol.wire import encode
 from jostle_relay._core.model.custom_rules import CustomRule
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.limits import Limits
 from jostle_relay._core.model.link import Link
 from jostle_relay._core.model.room import Group, Room
-from jostle_relay._core.model.state import Member
 from jostle_relay._core.persistence import checkpoints
-from jostle_relay._core.rooms import admission, levels, members, rounds
+from jostle_relay._core.rooms import admission, groups, levels, members, people, rounds
+
+from . import versions
+
+_EXPIRED = "This room had expired, so it has started afresh."
 
 
 class Host(Protocol):
     rooms: dict[tuple[str, str], Room]
+    adopted: dict[tuple[str, str], tuple[str, str]]
     limits: Limits
     random: Random
     custom_rules: Mapping[str, CustomRule]
+    operator_token: str
 
 
-def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: float) -> Room:
-    """The room that the link is now in, which may be new. Raises `RefusalError`."""
+def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: float) -> None:
+    """Put the link in a room, or ask its tab to read a sample first. Raises `RefusalError`."""
     link.first_state = hello.first_state
     levels.check(hello.level, host.limits)
-    room = old = host.rooms.get(link.key)
-    if group:
-        admission.check_password(group, link, hello)
-    if room is None:
-        check_space(host, link.address)
-    elif refusal := _mismatch(room, hello):
-        # A tab that is only reconnecting has the older game, and must not wipe the newer.
-        if hello.returning or any(member.link for member in room.members.values()):
-            raise refusal
-        room = None
-    if room is None:
-        room = Room(hello.fingerprint, hello.level, host.limits, host.random, now)
-        room.admission.founder = old.admission.founder if old else link.address
-        room.group = group or Group(admission.choose_password(link, hello, host.random))
-        room.interest.custom_rules = host.custom_rules
-        if old:
-            _carry_over(old, room)
-        rounds.start(room)
+    _check_operator(host, hello)
+    try:
+        if link.key not in host.rooms and _adopt(host, group, link, hello):
+            group = host.rooms[link.key].group
+        expired = bool(hello.resume or hello.been_here)
+        if group:
+            _check_door(group, link, hello)
+            expired = expired and not people.knows(group, hello)
+        room, news = _room_for(host, group, link, hello, now)
+    except versions.UnreadError as unread:
+        link.send(encode(unread.sample))
+        return
     room.now = now - room.origin
-    checkpoints.resume(members.admit(room, link, hello), hello)
+    member = members.admit(room, link, hello)
+    member.news = _EXPIRED if expired else news or member.news
+    checkpoints.resume(member, hello)
+    host.rooms[link.key] = room
+
+
+def _check_operator(host: Host, hello: m.Hello) -> None:
+    token = host.operator_token.encode()
+    if hello.neutral and not (token and hmac.compare_digest(token, hello.token.encode())):
+        text = "A neutral referee needs the token that the relay has as its --status-token."
+        raise RefusalError("not_operator", text, fatal=True)
+
+
+def _check_door(group: Group, link: Link, hello: m.Hello) -> None:
+    people.check_removal(group, hello)
+    admission.check_password(group, link, hello)
+    people.check_lock(group, hello)
+
+
+def _adopt(host: Host, group: Group | None, link: Link, hello: m.Hello) -> bool:
+    """Several games may have had one former id, so its room goes to the one that can read it."""
+    for key in link.former_keys:
+        room = host.rooms.get(key)
+        if not room or _is_played(room) or len(room.group.rooms) > 1:
+            continue
+        if not levels.carries_on(room.first_level, hello.level):
+            continue
+        _check_door(room.group, link, hello)
+        if not versions.reads(room, hello):
+            continue
+        host.rooms[link.key] = host.rooms.pop(key)
+        host.adopted[key], room.group.rooms = link.key, {link.key[0]: room}
+        if group:
+            groups.reunite(room, link.key[0], group)
+        return True
+    return False
+
+
+def _room_for(
+    host: Host, group: Group | None, link: Link, hello: m.Hello, now: float
+) -> tuple[Room, str]:
+    """Also what to tell the player of how it came to be there."""
+    if not (old := host.rooms.get(link.key)):
+        check_space(host, link.address)
+        return _found(host, group, link, hello, now), ""
+    if versions.is_same(old, hello) and old.first_level == hello.level:
+        return old, ""
+    # A tab that is only reconnecting has the older game, and must not keep the newer out.
+    if hello.returning or _is_played(old):
+        _check_same(old, hello)
+        return old, ""
+    old.now = now - old.origin
+    room = versions.room_for(old, link.key[0], hello, now) or _found(host, group, link, hello, now)
+    versions.take_over(room, hello)
+    news = "" if room is old else versions.succeed(old, room, now)
+    room.group = old.group
+    host.rooms[link.key] = room.group.rooms[link.key[0]] = room
+    return room, news
+
+
+def _is_played(room: Room) -> bool:
+    return any(member.link for member in room.members.values())
+
+
+def _found(host: Host, group: Group | None, link: Link, hello: m.Hello, now: float) -> Room:
+    room = Room(hello.fingerprint, hello.level, host.limits, host.random, now)
+    room.first_state, room.admission.founder = hello.first_state, link.address
+    room.group = group or Group(admission.choose_password(link, hello, host.random))
+    room.interest.custom_rules = host.custom_rules
+    rounds.start(room)
     return room
-
-
-def _carry_over(old: Room, new: Room) -> None:
-    """An edited game starts afresh, but knows its people, or the lock would keep them out."""
-    new.admission.last_player = old.admission.last_player
-    people = [*old.admission.departed.values(), *old.members.values()]
-    for each in people[-members.DEPARTED_KEPT :]:
-        left = old.origin + min(each.leaves_at, old.now) - new.origin
-        known = Member(each.id, each.name, each.seat, each.secret, leaves_at=left)
-        new.admission.departed[each.secret] = known
 
 
 def check_space(host: Host, address: str) -> None:
@@ -70,18 +130,19 @@ def check_space(host: Host, address: str) -> None:
         raise RefusalError("too_many_rooms", text, fatal=True)
 
 
-def _mismatch(room: Room, hello: m.Hello) -> RefusalError | None:
+def _check_same(room: Room, hello: m.Hello) -> None:
     if hello.fingerprint != room.fingerprint:
         text = (
             "This room is playing another version of the game. "
             "Reload every tab in it, or start a new room."
         )
-        return RefusalError("game_changed", text, fatal=True)
-    if difference := levels.difference(room.first_level, hello.level):
+        raise RefusalError("game_changed", text, fatal=True)
+    difference = levels.difference(room.first_level, hello.level)
+    if difference or not levels.same_settings(room.first_level, hello.level):
         text = (
-            f"This tab's set-up differs from the room's: {difference[:600]}. "
+            f"This tab's set-up differs from the room's: "
+            f"{difference[:600] or 'its Game settings differ'}. "
             "@game.setup must build the same level in every tab: use random.Random(1), not the "
             "random module, and room.spawn for what varies."
         )
-        return RefusalError("setup_differs", text, fatal=True)
-    return None
+        raise RefusalError("setup_differs", text, fatal=True)

@@ -29,7 +29,7 @@ def weigh(room: Room) -> None:
         for each in body.members:
             each.keep(each.record, each.tick, each.delta)
     claims = tuple(request.claim for request in room.authority.requests.values())
-    size = len(checkpoints.pack((checkpoints.capture(room, 0), claims)))
+    size = len(checkpoints.pack((replace(checkpoints.capture(room, 0), shelf=()), claims)))
     limit = room.limits.bytes_per_room
     room.quota.overweight = room.now + _RECHECK_SECONDS if size > limit else 0
     room.quota.unweighed = max(limit - size, limit // _WEIGHINGS_PER_LIMIT)

@@ -45,8 +45,6 @@ class Limits:
     """A player whose socket broke stays in the room for this long."""
     reload_seconds: float = 8
     """The same, when the page closed the socket itself."""
-    seat_seconds: float = 60
-    """After that, their seat is given out last for this long."""
     empty_room_seconds: float = 300
     """An empty room stays in memory for this long, and after that only in the store."""
 

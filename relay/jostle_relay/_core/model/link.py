@@ -8,10 +8,12 @@ from .state import Member
 
 
 class Link(Channel):
-    __slots__ = ("member", "room")
+    __slots__ = ("former_keys", "member", "room")
 
     def __init__(self, key: tuple[str, str], limit: int, ready: "dict[Link, None]", now: float):
         super().__init__(key, limit, ready, now)
+        self.former_keys: list[tuple[str, str]] = []
+        """Where its room may be, from before its game had its present id."""
         self.room: Room | None = None
         self.member: Member | None = None
         """Whose it is, until it closes: as they leave, or as another link takes its place."""

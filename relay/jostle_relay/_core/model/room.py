@@ -73,13 +73,14 @@ class Quota:
 class Group:
     """The people behind one room code, with a room for each game that they have played.
 
-    A person is known by the hash of their resume token, which is the same in all of the rooms.
+    A person has the same `secret` in all of the rooms.
     """
 
     password: bytes = b""
     """A salt and a digest."""
     rooms: "dict[str, Room]" = field(default_factory=dict)
     banned: set[bytes] = field(default_factory=set)
+    """The secrets, tickets and browsers of those who were removed."""
     locked: bool = False
     listed: bool = False
     creator: bytes = b""
@@ -92,12 +93,23 @@ class Group:
     """The Unix time of the checkpoint that this is from, until someone joins."""
 
 
+@dataclass(frozen=True, slots=True)
+class Shelved:
+    """The room as another version of its game left it, at the time `since` of the hub's clock."""
+
+    id: int
+    fingerprint: str
+    since: float
+    checkpoint: bytes
+
+
 @dataclass(slots=True)
 class Admission:
     """Written by `rooms.members` and `rooms.groups`, and by the hub as it opens the room."""
 
     empty_since: float
     settings: m.Settings = field(default_factory=lambda: m.Settings(0, locked=False, listed=False))
+    elsewhere: tuple[m.Elsewhere, ...] = ()
     departed: dict[bytes, Member] = field(default_factory=dict)
     last_player: int = 0
     founder: str = ""
@@ -177,6 +189,8 @@ class Room:
         self, fingerprint: str, level: Level, limits: Limits, random: Random, now: float
     ) -> None:
         self.fingerprint = fingerprint
+        self.first_state = 0
+        self.shelf: list[Shelved] = []
         self.level = self.first_level = level
         """As it is in this round, and as a tab builds it before joining."""
         self.level_name = b""

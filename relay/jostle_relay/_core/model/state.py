@@ -53,7 +53,13 @@ class Member:
     name: str
     seat: int | None
     secret: bytes
-    """The hash of the resume token."""
+    """Who they are, in every room of the group: the hash of their first resume token."""
+    ticket: bytes = b""
+    """The hash of their latest resume token."""
+    browser: bytes = b""
+    """The hash of their browser's key."""
+    news: str = ""
+    """What became of the room, for their next Welcome."""
     link: Channel | None = None
     live: bool = False
     """Connected, with a running game loop."""

@@ -22,12 +22,21 @@ from jostle_relay._core.interest import observers, supports
 from jostle_relay._core.model import parts
 from jostle_relay._core.model.custom_rules import CustomRule
 from jostle_relay._core.model.limits import Limits
-from jostle_relay._core.model.room import Group, PendingCall, Room
+from jostle_relay._core.model.room import Group, PendingCall, Room, Shelved
 from jostle_relay._core.model.state import Body, Member, Stream
 from jostle_relay._core.rooms import groups, joints, members, pushes
 
 from . import migrations
-from .format import HEADER, MAGIC, VERSION, StoredBody, StoredCall, StoredMember, StoredRoom
+from .format import (
+    HEADER,
+    MAGIC,
+    VERSION,
+    StoredBody,
+    StoredCall,
+    StoredMember,
+    StoredRoom,
+    StoredVersion,
+)
 
 # A room may have run on after its checkpoint, and the same checkpoint may be restored twice.
 # So counters jump by more than they can have risen in all the time since it was made.
@@ -86,6 +95,12 @@ def capture_without_bodies(room: Room, unix_time: float) -> StoredRoom:
         first_level=room.first_level if room.level_name else None,
         joints=tuple(room.structure.joints.values()),
         chat=tuple(room.chat),
+        first_state=room.first_state,
+        shelf=tuple(
+            StoredVersion(each.id, each.fingerprint, age, each.checkpoint)
+            for each in room.shelf
+            if (age := room.origin + room.now - each.since) < room.limits.keep_seconds
+        ),
     )
 
 
@@ -101,6 +116,9 @@ def _stored_member(member: Member, letters: dict[bytes, int]) -> StoredMember:
         member.mail_start,
         tuple(letters.setdefault(letter, len(letters)) for letter in member.mail),
         stored_body(member.last_avatar) if member.last_avatar else None,
+        b"" if member.ticket == member.secret else member.ticket,
+        member.browser,
+        member.news,
     )
 
 
@@ -198,6 +216,11 @@ def restore(
     room.authority.dealt, room.interest.restricted = stored.dealt, stored.restricted
     room.rolls.extend(stored.rolls)
     room.chat.extend(stored.chat)
+    room.first_state = stored.first_state
+    room.shelf = [
+        Shelved(each.id, each.fingerprint, now - gap - each.age, each.checkpoint)
+        for each in stored.shelf
+    ]
     room.referee.calls = {
         c.id: PendingCall(c.id, c.sender, c.call, c.due, c.period, failures=c.failures)
         for c in stored.calls
@@ -209,7 +232,7 @@ def restore(
     except LookupError as error:
         raise DamagedError("it refers to something that it does not hold") from error
     if gap > limits.frozen_seconds:
-        _clear_out(room, stored.time)
+        members.clear_out(room, stored.time)
     groups.settle(room)
     return room
 
@@ -231,8 +254,7 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
         member = room.members[each.id] = _member(each, stored, jump)
         member.heard, member.leaves_at = room.now, room.now + room.limits.reconnect_seconds
     for each in stored.departed:
-        member = room.admission.departed[each.secret] = _member(each, stored, jump)
-        member.leaves_at = stored.time
+        room.admission.departed[each.secret] = _member(each, stored, jump)
     room.bodies = {each.number: _body(each, jump) for each in stored.bodies}
     for body in room.bodies.values():
         # Any tab may have had any body when the relay stopped.
@@ -254,20 +276,15 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
     observers.refresh_all(room)
 
 
-def _clear_out(room: Room, since: float) -> None:
-    """Nobody is about to come back, so nobody keeps a seat, or the door locked."""
-    for member in room.members.values():
-        member.leaves_at = since
-    members.watch(room)
-    room.group.locked = False
-
-
 def _member(each: StoredMember, stored: StoredRoom, jump: int) -> Member:
     return Member(
         each.id,
         each.name,
         each.seat,
         each.secret,
+        each.ticket or each.secret,
+        each.browser,
+        each.news,
         properties=each.properties,
         done=each.done,
         spawned=each.spawned,

@@ -49,7 +49,10 @@ class StoredBody:
 
 @part
 class StoredMember:
-    """`secret` is the SHA-256 of the resume token. `mail` holds places in the room's `letters`."""
+    """`secret` is the SHA-256 of their first resume token, and `ticket` of any later one.
+
+    `browser` is that of their browser's key. `mail` holds places in the room's `letters`.
+    """
 
     id: int
     name: str
@@ -61,6 +64,9 @@ class StoredMember:
     mail_start: int
     mail: tuple[int, ...]
     last_avatar: StoredBody | None
+    ticket: bytes = b""
+    browser: bytes = b""
+    news: str = ""
 
 
 @part
@@ -71,6 +77,16 @@ class StoredCall:
     due: float
     period: float
     failures: int = 0
+
+
+@part
+class StoredVersion:
+    """The room as another version of its game left it, `age` seconds before this was saved."""
+
+    id: int
+    fingerprint: str
+    age: float
+    checkpoint: bytes
 
 
 @part
@@ -110,3 +126,5 @@ class StoredRoom:
     """Kept once a reset has chosen another."""
     joints: tuple[Joint, ...] = ()
     chat: tuple[m.Said, ...] = ()
+    first_state: int = 0
+    shelf: tuple[StoredVersion, ...] = ()

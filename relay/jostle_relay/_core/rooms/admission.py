@@ -16,7 +16,7 @@ from jostle_relay._core.model.limits import Limits
 from jostle_relay._core.model.link import Link
 from jostle_relay._core.model.room import Group
 
-from . import groups
+from . import people
 
 SALT_BYTES = 16
 # Trying a password counts as this many attempts, which keeps guessing slow.
@@ -78,7 +78,7 @@ def chore(group: Group | None, hello: Hello, random: Random) -> Callable[[], byt
         return None
     if not (group and group.password):
         return partial(stretch, hello.password, random.randbytes(SALT_BYTES))
-    if groups.knows(group, secret_of(hello.resume)):
+    if people.knows(group, hello):
         return None
     return partial(stretch, hello.password, group.password[:SALT_BYTES])
 
@@ -91,8 +91,8 @@ def choose_password(link: Link, hello: Hello, random: Random) -> bytes:
 
 
 def check_password(group: Group, link: Link, hello: Hello) -> None:
-    """A resume token proves that its holder once knew the password."""
-    if not group.password or groups.knows(group, secret_of(hello.resume)):
+    """A resume token or a browser's key proves that its holder once knew the password."""
+    if not group.password or people.knows(group, hello):
         return
     if hello.password:
         salt, stretched = group.password[:SALT_BYTES], link.stretched
@@ -101,8 +101,3 @@ def check_password(group: Group, link: Link, hello: Hello) -> None:
         if hmac.compare_digest(stretched, group.password):
             return
     raise RefusalError("password", "Enter the room's password to join.", fatal=True)
-
-
-def secret_of(resume: str) -> bytes:
-    """What the relay keeps of a resume token."""
-    return hashlib.sha256(resume.encode()).digest()

@@ -30,20 +30,27 @@ from . import joints, referee
 
 def lay_out(room: Room, epoch: int = 0) -> None:
     """Put the set-up bodies where they start, with no owner."""
-    room.bodies = {
-        number: Body(number, listing.terms, Record(number, epoch, listing.motion), epoch=epoch)
-        for number, listing in enumerate(room.level.bodies)
-        if not listing.platform
-    }
+    room.bodies = {}
     room.structure = Structure()
     observers.switch_off(room)
     room.authority.dealt = False
     for member in room.members.values():
         member.stream.close()
-    for body in room.bodies.values():
+    add_listed(room, 0, epoch)
+
+
+def add_listed(room: Room, first: int, epoch: int) -> None:
+    """The level's bodies from the number `first` on, while no tab is in step with the room."""
+    added = {
+        number: Body(number, listing.terms, Record(number, epoch, listing.motion), epoch=epoch)
+        for number, listing in enumerate(room.level.bodies[first:], first)
+        if not listing.platform
+    }
+    room.bodies.update(added)
+    for body in added.values():
         body.rules = body.terms.rules
         supports.rest_on(room, body, room.level.bodies[body.number].supports)
-    if room.interest.default_rules or any(body.rules for body in room.bodies.values()):
+    if room.interest.default_rules or any(body.rules for body in added.values()):
         observers.switch_on(room)
 
 

@@ -8,14 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 
+from jostle._protocol.messages import Elsewhere, Scattered
 from jostle_relay._core.model.room import Group, Room
 from jostle_relay._core.model.state import Member
 
-
-def knows(group: Group, secret: bytes) -> bool:
-    """Whether a resume token is that of someone who was let into any of the group's games."""
-    departed = any(secret in room.admission.departed for room in group.rooms.values())
-    return departed or any(places(group, secret))
+from . import people
 
 
 def places(group: Group, secret: bytes) -> Iterator[tuple[Room, Member]]:
@@ -47,8 +44,6 @@ def arrive(room: Room, member: Member, newcomer: bool) -> None:
     group = room.group
     group.as_of = inf
     if newcomer and sum(len(each.members) for each in group.rooms.values()) == 1:
-        # Behind any lock that is still on, nobody is left to take it off.
-        group.locked = False
         # The creator has probably gone for good, and a game may need one to start it.
         group.stand_in = member.secret
     settle(room)
@@ -81,6 +76,20 @@ def settle(room: Room) -> None:
         if settings != each.admission.settings:
             each.admission.settings = settings
             each.announce(settings)
+        if (elsewhere := _elsewhere(each)) != each.admission.elsewhere:
+            each.admission.elsewhere = elsewhere
+            each.announce(Scattered(elsewhere))
+
+
+def _elsewhere(here: Room) -> tuple[Elsewhere, ...]:
+    present = {member.secret for member in here.members.values()}
+    found = {
+        member.secret: Elsewhere(people.handle_of(member.secret), member.name, game)
+        for game, room in here.group.rooms.items()
+        for member in room.members.values()
+        if member.secret not in present
+    }
+    return tuple(found.values())
 
 
 def _heir(room: Room) -> bytes:

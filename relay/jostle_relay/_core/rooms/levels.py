@@ -10,6 +10,7 @@ from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.limits import Limits
 
 _MAX_PERIODIC = 64
+_BINDING = ("quantum", "avatars", "rules")
 
 
 def check(level: Level, limits: Limits) -> None:
@@ -35,7 +36,10 @@ def _is_possible(route: Route) -> bool:
 
 
 def difference(ours: Level, theirs: Level) -> str:
-    """What differs, in the author's terms, or "". Starting places may: the room's are used."""
+    """What keeps one from standing for the other, in the author's terms, or "".
+
+    Starting places may differ, as the room's are used. So may settings that no body depends on.
+    """
     for here, there in zip(ours.bodies, theirs.bodies, strict=False):
         if here.name != there.name:
             return f"it shares {there.name!r} where the room has {here.name!r}"
@@ -45,4 +49,14 @@ def difference(ours: Level, theirs: Level) -> str:
         return f"it shares {len(theirs.bodies)} bodies and the room has {len(ours.bodies)}"
     if ours.scenery != theirs.scenery:
         return "its static shapes differ"
-    return "" if replace(theirs, bodies=ours.bodies) == ours else "its Game settings differ"
+    alike = all(getattr(ours, name) == getattr(theirs, name) for name in _BINDING)
+    return "" if alike else "its Game settings differ"
+
+
+def carries_on(old: Level, new: Level) -> bool:
+    """Whether a room of the old level can go on in the new, which may have more bodies after."""
+    return not difference(old, replace(new, bodies=new.bodies[: len(old.bodies)]))
+
+
+def same_settings(ours: Level, theirs: Level) -> bool:
+    return replace(theirs, bodies=ours.bodies) == ours

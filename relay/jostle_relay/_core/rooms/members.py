@@ -15,27 +15,30 @@ from jostle_relay._core.model.room import Room
 from jostle_relay._core.model.state import Member
 from jostle_relay._core.replication import batching
 
-from . import admission, bodies, groups, referee
+from . import bodies, groups, people, referee
 
 DEPARTED_KEPT = 256
 _MAX_ROUND_TRIP_SECONDS = 2.0
-_REMOVED = m.Refused("removed", "You were removed from this room.", True)
+_REPLACED = m.Refused("replaced", "You are now playing in another tab.", True)
 
 
 def admit(room: Room, link: Link, hello: m.Hello) -> Member:
-    secret = admission.secret_of(hello.resume)
+    """For a tab that may come in."""
     group = room.group
-    if secret in group.banned:
-        raise RefusalError(_REMOVED.code, _REMOVED.message, fatal=True)
-    newcomer = not groups.knows(group, secret)
-    if newcomer and group.locked and group.creator:
-        raise RefusalError("room_locked", "This room is locked.", fatal=True)
+    person = people.identify(group, hello, room.origin + room.now)
+    if not (person and person.ticket == people.digest(hello.resume)):
+        link.resume = room.random.randbytes(16).hex()
+    ticket = people.digest(link.resume or hello.resume)
+    secret = person.secret if person else ticket
     member = next((other for other in room.members.values() if other.secret == secret), None)
     arriving = member is None
     if member is None:
-        member = _seat(room, link, hello, None if newcomer else secret)
+        member = _seat(room, hello, secret, person)
     elif member.link:
-        _unplug(member, m.Refused("replaced", "You are now playing in another tab.", True))
+        _unplug(member, _REPLACED)
+    group.rooms[link.key[0]] = room
+    for _, each in people.records(group, secret):
+        each.ticket, each.browser = ticket, people.digest(hello.browser) or each.browser
     if member.seat is None and not hello.spectate and not hello.returning:
         # A spectator asks for a seat by joining again. If there is none, they go on watching.
         member.seat = _free_seat(room, None)
@@ -47,8 +50,7 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
     member.live, member.neutral = True, hello.neutral and member.seat is None
     link.fall_behind()
     room.announce(member.presence())
-    group.rooms[link.key[0]] = room
-    groups.arrive(room, member, newcomer)
+    groups.arrive(room, member, newcomer=person is None)
     if arriving:
         bodies.add_avatar(room, member)
         observers.refresh_all(room, [member])
@@ -57,9 +59,9 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
     return member
 
 
-def _seat(room: Room, link: Link, hello: m.Hello, secret: bytes | None) -> Member:
-    """`secret` is that of someone whom the group knows, from this game or another."""
-    member = room.admission.departed.get(secret) if secret else None
+def _seat(room: Room, hello: m.Hello, secret: bytes, person: Member | None) -> Member:
+    """`person` is someone whom the group knows, from this game or another."""
+    member = room.admission.departed.get(secret)
     seat = _free_seat(room, member)
     was_watching = member is not None and member.seat is None
     spectate = hello.spectate or (was_watching and (hello.returning or seat is None))
@@ -73,28 +75,21 @@ def _seat(room: Room, link: Link, hello: m.Hello, secret: bytes | None) -> Membe
         del room.admission.departed[member.secret]
         member.seat = seat
     else:
-        room.admission.last_player += 1
-        if not secret:
-            link.resume = room.random.randbytes(16).hex()
-            secret = admission.secret_of(link.resume)
-        name = clean_name(hello.name) or f"Player {room.admission.last_player}"
-        member = Member(room.admission.last_player, name, seat, secret)
+        id = room.admission.last_player = room.admission.last_player + 1
+        name = person.name if person else people.first_name(room.group, hello, id)
+        member = Member(id, name, seat, secret)
     room.members[member.id] = member
     return member
 
 
 def _free_seat(room: Room, returning: Member | None) -> int | None:
-    """A returning player's own seat, else the lowest that nobody is likely to come back for."""
+    """A returning player's own seat, else the lowest that is free."""
     taken = {member.seat for member in room.members.values()}
     seats = range(min(room.level.seats, room.limits.players_per_room))
     free = [seat for seat in seats if seat not in taken]
     if returning and returning.seat in free:
         return returning.seat
-    recently = room.now - room.limits.seat_seconds
-    warm = {
-        member.seat for member in room.admission.departed.values() if member.leaves_at > recently
-    }
-    return min(free, key=lambda seat: seat in warm, default=None)
+    return min(free, default=None)
 
 
 def _unplug(member: Member, refused: m.Refused | None = None) -> None:
@@ -136,7 +131,13 @@ def disconnect(room: Room, member: Member, grace: float, refused: m.Refused | No
 
 
 def leave(room: Room, member: Member, refused: m.Refused | None = None) -> None:
+    """The room remembers them, unless it has put them out with a refusal."""
     _unplug(member, refused)
+    if not refused:
+        departed = room.admission.departed
+        departed[member.secret] = member
+        if len(departed) > DEPARTED_KEPT:
+            del departed[next(iter(departed))]
     member.live = False
     del room.members[member.id]
     observers.forget_member(member)
@@ -147,11 +148,19 @@ def leave(room: Room, member: Member, refused: m.Refused | None = None) -> None:
             member.last_avatar = body if body.is_avatar else member.last_avatar
     reassign(room)
     room.announce(m.Left(member.id))
-    if member.secret == room.group.creator and member.secret not in room.admission.departed:
-        # They cannot come back as themselves, so there is no waiting for them.
+    member.acknowledge(member.mail_start + len(member.mail))
+    if member.secret == room.group.creator and room.now < member.leaves_at:
+        # They did not just drop out, so there is no waiting for them.
         room.group.kept_until = -inf
     groups.settle(room)
     room.admission.empty_since = room.now
+
+
+def clear_out(room: Room, since: float) -> None:
+    """Nobody is about to come back, so nobody keeps a seat."""
+    for member in room.members.values():
+        member.leaves_at = since
+    watch(room)
 
 
 def watch(room: Room) -> None:
@@ -159,11 +168,7 @@ def watch(room: Room) -> None:
     for member in list(room.members.values()):
         silence = room.now - member.heard
         if room.now >= member.leaves_at:
-            room.admission.departed[member.secret] = member
             leave(room, member)
-            member.acknowledge(member.mail_start + len(member.mail))
-            if len(room.admission.departed) > DEPARTED_KEPT:
-                del room.admission.departed[next(iter(room.admission.departed))]
         elif member.link and silence > room.limits.frozen_seconds:
             disconnect(room, member, 0)
         elif member.live and silence > room.limits.silent_seconds:
@@ -171,9 +176,12 @@ def watch(room: Room) -> None:
 
 
 def rename(context: Context, rename: a.Rename) -> None:
-    context.member.name = clean_name(rename.name) or context.member.name
-    context.room.interest.reconsider = True
-    context.room.announce(context.member.presence())
+    name = clean_name(rename.name) or context.member.name
+    for room, member in people.records(context.room.group, context.member.secret):
+        member.name, room.interest.reconsider = name, True
+        if member.id in room.members:
+            room.announce(member.presence())
+    groups.settle(context.room)
 
 
 def merged_properties(old: bytes, change: a.SetProperties) -> bytes:
@@ -206,9 +214,17 @@ def configure(context: Context, change: a.Configure) -> None:
 def remove(context: Context, remove: a.Remove) -> None:
     _require_creator(context)
     here = context.room
-    if removed := here.members.get(remove.player):
-        here.group.banned.add(removed.secret)
-        for room, member in list(groups.places(here.group, removed.secret)):
-            if room is not here:
-                room.now = here.origin + here.now - room.origin
-            leave(room, member, _REMOVED)
+    named = here.members.get(remove.player)
+    places = [
+        (room, member)
+        for room, member in people.everyone(here.group)
+        if (named and member.secret == named.secret)
+        or people.handle_of(member.secret) == remove.player
+    ]
+    if places:
+        people.ban(here.group, places[0][1].secret)
+    for room, member in places:
+        if room is not here:
+            room.now = here.origin + here.now - room.origin
+        if member.id in room.members:
+            leave(room, member, people.REMOVED)

@@ -12,9 +12,14 @@ _MAX_NOTICE_SECONDS = 0.5
 
 
 def lay_out(room: Room) -> None:
-    room.orders = {
+    room.orders = {}
+    add_listed(room, 0)
+
+
+def add_listed(room: Room, first: int) -> None:
+    room.orders |= {
         number: [travel.first_order(number, room.now)]
-        for number, listing in enumerate(room.level.bodies)
+        for number, listing in enumerate(room.level.bodies[first:], first)
         if listing.platform
     }
 

@@ -36,6 +36,11 @@ _COMPLAIN_SECONDS = 60.0
 
 def start_periodic(room: Room) -> None:
     room.referee.calls = {}
+    restart_periodic(room)
+
+
+def restart_periodic(room: Room) -> None:
+    room.referee.calls = {id: each for id, each in room.referee.calls.items() if not each.period}
     for rule, period in room.level.periodic:
         serial = room.next_serial()
         room.referee.calls[serial] = PendingCall(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import MAX_LEVEL_BYTES, Reset
+from jostle._protocol.level import Level
 from jostle._protocol.schema import MAX_FLOAT, MalformedError
 from jostle._protocol.wire import encode
 from jostle_relay._core.interest import policy, supports
@@ -17,14 +18,18 @@ from . import bodies, levels, members, platforms, referee
 
 
 def start(room: Room, epoch: int = 0) -> None:
-    for rules in {room.level.rules, *[listing.terms.rules for listing in room.level.bodies]}:
+    check_rules(room, room.level)
+    bodies.lay_out(room, epoch)
+    platforms.lay_out(room)
+    referee.start_periodic(room)
+
+
+def check_rules(room: Room, level: Level) -> None:
+    for rules in {level.rules, *[listing.terms.rules for listing in level.bodies]}:
         try:
             policy.check(room, rules)
         except RefusalError as error:
             raise RefusalError(error.refused.code, error.refused.message, fatal=True) from None
-    bodies.lay_out(room, epoch)
-    platforms.lay_out(room)
-    referee.start_periodic(room)
 
 
 def check_reset(room: Room, reset: Reset) -> None:
@@ -93,8 +98,10 @@ def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
         level=room.level_name,
         joints=tuple(j for j in room.structure.joints.values() if room.sees_joint(member, j)),
         chat=tuple(room.chat),
+        news=member.news,
+        elsewhere=room.admission.elsewhere,
     )
-    link.behind, link.resume = False, ""
+    link.behind, link.resume, member.news = False, "", ""
     referee.dispatch(room)
     for body in seen:
         if body.owner == member.id and (body.supports or body.suspended_for):
