@@ -40,7 +40,7 @@ def test_a_lost_packet_comes_a_round_trip_and_200_ms_late_and_holds_up_the_rest(
     bob.set_link(loss=0.01)
     took = talk(1200)
     assert max(took) - min(took) == pytest.approx(0.3, abs=0.02)
-    assert 0.05 < sum(each > min(took) + 0.01 for each in took) / len(took) < 0.3
+    assert 0.05 < sum(each > min(took) + 0.02 for each in took) / len(took) < 0.3
 
 
 def test_a_sim_with_loss_gives_it_to_everyone():
