@@ -1,5 +1,6 @@
 // Runs Python, the socket and the game's clock. A hidden page loses its timers; a worker does not.
 import { downloadGame, loadPython, replaceGame, unpackGame } from "./loader.js";
+import { mountMedia } from "./media-files.js";
 import { feedWatchdog, startWatchdog } from "./watchdog.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -127,6 +128,7 @@ async function load({ site, game, base, echo }) {
   const start = self.pyodide ? "warm" : started.start;
   if (self.pyodide) replaceGame(self.pyodide, bundle);
   else unpackGame(started.pyodide.FS, bundle);
+  mountMedia(started.pyodide.FS, game, base);
   if (!self.pyodide) startWatchdog(started.pyodide);
   // On `self` for the browser's console and for tests.
   self.pyodide = started.pyodide;

@@ -15,18 +15,19 @@ from jostle import Game, Room, Screen, visibility
 from jostle.platform import Platform
 from jostle.testing import Peer, Sim
 from jostle.testing.browser import BodyView, Tab, Tabs
+from jostle.tiled import Map
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 # Where the names in each page's tables are looked up.
 OWNERS = {
     "api": [Game, Room],
-    "drawing": [Screen],
+    "drawing": [Screen, Map],
     "platforms": [Platform],
     "testing": [Sim, Peer, Tabs, Tab, BodyView],
     "visibility": [visibility],
 }
-CALLABLES = {"Game": Game, "tabs": Tabs.__call__}
+CALLABLES = {"Game": Game, "Map": Map, "tabs": Tabs.__call__}
 
 
 def first_cells(page):

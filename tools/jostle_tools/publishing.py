@@ -50,7 +50,6 @@ def site_files(
     (entry,) = description["games"]
     entry["bundle"] += PACKED_SUFFIX
     files[entry["bundle"]] = compress(archive(bundle.files), "gzip")
-    entry["media"] = sorted(bundle.media)  # for the page to forgive capitals, as no host does
     for file, real in bundle.media.items():
         if source_path := game.folder.file(real):
             files[entry["assets"] + file] = source_path.read_bytes()

@@ -27,7 +27,8 @@ MEDIA_TYPES = {
 }
 MEDIA_SUFFIXES = tuple(MEDIA_TYPES)
 PICTURE_SUFFIXES = tuple(end for end, kind in MEDIA_TYPES.items() if kind.startswith("image/"))
-DATA_SUFFIXES = (".json", ".txt", ".csv", ".tsv", ".toml", ".xml", ".tmx", ".tmj", ".map")
+TILED_SUFFIXES = (".tmx", ".tmj", ".tsx", ".tsj", ".tx", ".tj")
+DATA_SUFFIXES = (".json", ".txt", ".csv", ".tsv", ".toml", ".xml", ".map", *TILED_SUFFIXES)
 
 
 def is_media(name: str) -> bool:

@@ -50,6 +50,7 @@ def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict
                 "fingerprint": bundle.fingerprint,
                 "bundle": f"games/{game.name}/{bundle.fingerprint}.zip",
                 "assets": f"games/{game.name}/assets/",
+                "media": sorted(bundle.media),
                 "pictures": first_pictures(game, bundle),
                 "cover": cover(game) if len(games) > 1 else None,
             }

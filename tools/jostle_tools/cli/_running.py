@@ -54,7 +54,9 @@ def running(
 def _unpacked(file: GameFile, bundle: Bundle) -> Iterator[Path]:
     with TemporaryDirectory(prefix="jostle-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
-        for name, content in bundle.own.items():
+        paths = {name: file.folder.file(real) for name, real in bundle.media.items()}
+        media = {name: path.read_bytes() for name, path in paths.items() if path}
+        for name, content in (bundle.own | media).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         # `python -m` puts the current folder on the path, and that may be the game's own.

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from jostle_relay._site.games import naming
+from jostle_relay._site.games import naming, tiled
 from jostle_relay._site.games.errors import GameFileError
 from jostle_relay._site.games.folder import Folder, composed
 from jostle_relay._site.games.packages import PREFIX, package_files
@@ -78,10 +78,17 @@ class GameFile:
         in_code = dict(naming.named_in_code(self.folder, paths))
         named = dict(naming.included(self.folder, self.include)) | in_code
         words: set[str] = set()
-        for name, real in named.items():
-            if is_data(name) and self._add(files, name, real):
-                sources.add(real)
+        waiting = list(named.items())
+        while waiting:
+            name, real = waiting.pop()
+            if is_media(name) or name in files or not self._add(files, name, real):
+                continue
+            sources.add(real)
+            if is_data(name):
                 words |= naming.words_in(files[name])
+                used = dict(naming.named_whole(self.folder, tiled.references(name, files[name])))
+                waiting += used.items()
+                named |= used
         # Data may name pictures and sounds.
         named |= naming.named_whole(self.folder, filter(is_media, words))
         named |= naming.named_in_parts(self.folder, paths, words)
@@ -128,6 +135,8 @@ class GameFile:
                 )
             wanted += self._imported(name, found)
             packages += found.packages
+            if any(f"{dotted}.".startswith(f"{tiled.MODULE}.") for _, dotted in found.imports):
+                packages.append(tiled.PACKAGE)
         if self.file not in files:
             raise GameFileError(f"The game's file, {self.file}, has been moved or deleted.")
         return packages
@@ -170,7 +179,8 @@ def examples() -> list[GameFile]:
 
 def _normalise(name: str, content: bytes) -> bytes:
     """Two checkouts of one game must match, whatever editor or system saved them."""
-    if b"\0" in content:  # UTF-16, or not text at all: a byte of 13 is no line ending there
+    # In UTF-16, or in what is not text at all, a byte of 13 is no line ending.
+    if b"\0" in content or not (is_module(name) or is_data(name)):
         return content
     content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
     return content.replace(b"\r", b"\n") if is_module(name) else content

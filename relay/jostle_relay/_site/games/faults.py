@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.naming import included
 from jostle_relay._site.games.source import NOT_UTF8, is_module, outline
+from jostle_relay._site.games.tiled import references
+from jostle_relay._site.kinds import is_data
 
 
 def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
@@ -12,11 +14,17 @@ def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
         if is_module(name):
             if fault := outline(content).fault:
                 yield f"{name} {fault}"
-        elif not _is_text(content):
-            yield f"{name} {NOT_UTF8} (Unless the game reads bytes, or names the encoding.)"
+        elif is_data(name):
+            if not _is_text(content):
+                yield f"{name} {NOT_UTF8} (Unless the game reads bytes, or names the encoding.)"
+            for path in sorted(references(name, content) - {*bundle.files, *bundle.media}):
+                fix = "Move it into the game's folder, and have Tiled find it there."
+                if game.folder.file(game.folder.spelling(path) or path):
+                    fix = f'Add --include "{path}".'
+                yield f"{name} uses {path}, which players will not get. {fix}"
     for pattern in game.include:
         if not any(included(game.folder, [pattern])):
-            yield f"--include {pattern} matches no picture, sound or data in {game.folder.root}."
+            yield f"--include {pattern} matches no file in {game.folder.root}."
 
 
 def _is_text(content: bytes) -> bool:

@@ -68,7 +68,7 @@ def included(folder: Folder, patterns: Iterable[str]) -> Named:
         for real in sorted(folder.walk(start and (folder.spelling(start) or start))):
             name = folded(real)
             matches = f"{name}/".startswith(f"{wanted}/") or fnmatchcase(name, wanted)
-            if matches and _served(folder, real):
+            if matches and (_served(folder, real) or not _wanted(real)):
                 yield composed(real), real
 
 
