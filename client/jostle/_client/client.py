@@ -248,6 +248,8 @@ class Client:
                 world.drag.hands.put(message)
             case m.Pong():
                 self.session.ponged(message, now)
+            case m.Stored():
+                self.session.ledger.stored(message.serial)
             case m.Owners():
                 world.ownership.moved(message)
             case m.Verdict():
@@ -268,7 +270,7 @@ class Client:
                 world.properties.shapes(message)
             case m.Jointed():
                 world.joints.receive(message)
-            case m.Broke() if self.session.is_new_mail():
+            case m.Broke() if self.session.mail.is_new(message, now):
                 world.joints.broke(message)
             case m.Pushed():
                 world.pushes.receive(message.impulse)
@@ -278,12 +280,12 @@ class Client:
                 world.platforms.ordered(message)
             case m.Rolled():
                 world.dice.rolled(message)
-            case m.Event() if self.session.is_new_mail():
+            case m.Event() if self.session.mail.is_new(message, now):
                 if self._diagnosis:
                     self._diagnosis.heard(message)
                 deliver = partial(world.events.deliver, message)
                 world.timeline.at(message.sender, message.tick, deliver)
-            case m.Rejected() if self.session.is_new_mail():
+            case m.Rejected() if self.session.mail.is_new(message, now):
                 self.session.rejected()
                 self.runner.notify("rejected", message.rule, message.message)
                 if message.message and "rejected" not in self.runner.hooks.listeners:
@@ -345,6 +347,8 @@ class Client:
             roster.spectators.clear()
         if old.player and old.room != new.room:
             self.chat.forget()
+        elif restarted:
+            self.chat.rewind(welcome.chat)
         self.chat.heard(welcome.chat)
         if welcome.news:
             self.notices.append(welcome.news)

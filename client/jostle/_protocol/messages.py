@@ -98,10 +98,13 @@ class Claim:
 
 @message(4)
 class Do:
+    """`again` marks one from before the relay's restart, which its checkpoint lacks."""
+
     serial: int
     round: int
     tick: int
     action: Action
+    again: bool = False
 
 
 @message(5)
@@ -448,6 +451,13 @@ class Shapes:
     tick: int = 0
 
 
+@message(72)
+class Stored:
+    """The tab's actions up to this serial would outlast a crash of the relay."""
+
+    serial: int
+
+
 Downward = (
     Snapshot
     | Input
@@ -464,6 +474,7 @@ Downward = (
     | Welcome
     | Sample
     | Pong
+    | Stored
     | Refused
     | Left
     | Owners

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from random import Random
+from typing import cast
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Commit
@@ -15,6 +16,7 @@ from . import directory
 from .directory import Key as Key
 from .directory import Listing as Listing
 from .dispatch import frames, joining, quota, routing
+from .model.channel import Channel
 from .model.custom_rules import CustomRule
 from .model.errors import RefusalError
 from .model.limits import Limits
@@ -23,7 +25,7 @@ from .model.room import Group, Room
 from .persistence import checkpoints
 from .persistence.format import StoredRoom
 from .replication import batching
-from .rooms import admission, groups, members, pacing, rounds
+from .rooms import admission, groups, members, pacing, recovery, rounds
 
 HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
@@ -158,11 +160,13 @@ class Hub:
             if link.room:
                 self.changed.add(link.key)
             return
+        room.now = member.heard = now - room.origin
+        if room.recovery and recovery.holds(room, room.recovery, member, message):
+            return
         if type(message) is m.Do and type(message.action) is Commit:
             link.messages_left -= pacing.unasked(room, member, message.action)
             if link.messages_left < 0:
                 link.refill(self.limits, now)
-        room.now = member.heard = now - room.origin
         if not member.live:
             members.set_live(room, member, True)
         try:
@@ -259,6 +263,8 @@ class Hub:
                     member.heard = min(member.heard + stall, room.now)
             present = len(room.members)
             try:
+                if room.recovery and recovery.is_over(room, room.recovery):
+                    self._recover(room, recovery.replay(room, room.recovery), now)
                 routing.housekeep(room)
             except Exception:
                 # Or one broken room would stop every other room's timers, for ever.
@@ -281,6 +287,11 @@ class Hub:
             elif link.room is None and now - link.opened > self.limits.hello_seconds:
                 self.close(link, m.Refused("no_hello", "The game took too long to join."), now)
         self._housekeeping = now + HOUSEKEEPING_SECONDS if self.rooms or self._links else inf
+
+    def _recover(self, room: Room, held: list[tuple[Channel, m.Upward]], now: float) -> None:
+        for link, message in held:
+            self.act(cast("Link", link), [message], now)
+        room.recovery = None
 
     def take(self, link: Link, now: float) -> bytes | None:
         """The link's next frame. Call it only once the last one has been sent."""

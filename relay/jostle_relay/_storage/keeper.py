@@ -19,6 +19,7 @@ from jostle_relay._core.hub import Hub, Key, Listing
 from jostle_relay._core.persistence import checkpoints
 from jostle_relay._core.persistence.drafts import Draft, Drafter
 from jostle_relay._core.persistence.format import StoredRoom
+from jostle_relay._core.rooms import recovery
 from jostle_relay._logs import log, note
 
 from .store import HeldElsewhereError, Store, StoreError
@@ -229,7 +230,7 @@ class Keeper:
         self._hub.leased_until = asked + self.store.lease_seconds - _LEASE_MARGIN_SECONDS
 
     async def _save(self) -> None:
-        hub, now, captured = self._hub, time.monotonic(), {}
+        hub, now, captured, drafted = self._hub, time.monotonic(), {}, {}
         for key in self._unread & self._held.keys():
             _, writable = await self._ask(self._load, key)
             self._held[key] = now if writable else inf
@@ -245,7 +246,7 @@ class Keeper:
             if key in hub.changed or (room.members and now - saved > refresh):
                 hub.changed.discard(key)
                 room.now = time.monotonic() - room.origin
-                captured[key] = self._drafter.draft(room, time.time())
+                captured[key] = drafted[room] = self._drafter.draft(room, time.time())
                 if time.monotonic() - paused > _CAPTURE_SECONDS:
                     await asyncio.sleep(0)
                     paused = time.monotonic()
@@ -260,6 +261,8 @@ class Keeper:
         self._held.update((key, now) for key in captured if self._held.get(key, inf) != inf)
         self._written.update(captured)
         self.counts["saved"] += len(captured)
+        for room, draft in drafted.items():
+            recovery.stored(room, [(each.id, each.done) for each in draft.rest.members])
 
     def _write(self, captured: dict[Key, Draft]) -> None:
         encoded = {key: draft.encode() for key, draft in captured.items()}

@@ -20,6 +20,7 @@ from jostle_relay._core.model.limits import Limits
 from jostle_relay._core.model.state import Body, Member
 from jostle_relay._core.persistence import checkpoints
 from jostle_relay._core.persistence.format import StoredBody, StoredMember, StoredRoom
+from jostle_relay._core.rooms import recovery
 
 KEY = ("", "sim")
 EPOCH = 1.8e9
@@ -30,8 +31,8 @@ class Score:
     points: int = 0
 
 
-def make_game():
-    game = Game("Yard", state=Score)
+def make_game(**options):
+    game = Game("Yard", state=Score, chat=True, **options)
     game.heard = {}
 
     @game.setup
@@ -56,7 +57,16 @@ def make_game():
     def shout(room, sender, number):
         game.heard.setdefault(room.me.name, []).append(number)
 
+    @game.rule
+    def cheer(room, sender):
+        room.emit(shout, "hurrah")
+
+    @game.rule
+    def next_round(room, sender):
+        room.reset()
+
     game.pebble, game.score, game.shout = pebble, score, shout
+    game.cheer, game.next_round = cheer, next_round
     return with_walkers(game, [(0, 0.5), (2, 0.5), (-2, 0.5)], friction=0.5)
 
 
@@ -64,10 +74,12 @@ def save(sim):
     hub = sim._network.hub
     room = hub.rooms[KEY]
     room.now = sim.now - room.origin
-    return checkpoints.encode(checkpoints.capture(room, EPOCH + sim.now))
+    stored = checkpoints.capture(room, EPOCH + sim.now)
+    recovery.stored(room, [(each.id, each.done) for each in stored.members])
+    return checkpoints.encode(stored)
 
 
-def restart(sim, data, downtime=1.0, meanwhile=lambda: None):
+def restart(sim, data, downtime=1.0, meanwhile=lambda: None, apart=0):
     """Whatever was on its way in either direction is lost, and the relay hears of nothing."""
     network = sim._network
     for peer in sim.peers:
@@ -79,6 +91,7 @@ def restart(sim, data, downtime=1.0, meanwhile=lambda: None):
     network.hub.restore(KEY, checkpoints.decode(data), sim.now, EPOCH + sim.now)
     for peer in sim.peers:
         peer.reconnect()
+        sim.run(apart)
     sim.run(3)
     assert [peer.notices for peer in sim.peers] == [[]] * len(sim.peers)
 
@@ -159,13 +172,13 @@ def test_who_sees_what_is_kept_even_inside_a_dead_zone(yard):
     assert not {"gem", "flag"} & set(cat.room.bodies)
 
 
-def test_after_a_crash_tabs_agree_on_the_checkpoint_and_play_on(yard):
+def test_after_a_crash_tabs_make_up_for_what_the_checkpoint_lacks_and_play_on(yard):
     sim, game, ann, bob = yard
     kept = bob.room.spawn(game.pebble, x=9)
     bob.room.call(game.score)
     sim.run(1)
     data = save(sim)
-    lost = bob.room.spawn(game.pebble, x=11)
+    unsaved = bob.room.spawn(game.pebble, x=11)
     bob.room.call(game.score)
     bob.room.claim("crate")
     ann.room.emit(game.shout, 1)
@@ -183,12 +196,112 @@ def test_after_a_crash_tabs_agree_on_the_checkpoint_and_play_on(yard):
     assert ann.room.now == pytest.approx(then + 9.5, abs=0.1)
     assert game.heard["bob"] == [1, 2]
     for room in (ann.room, bob.room):
-        assert room.state.points == 1
-        assert {name for name in room.bodies if name.startswith("pebble")} == {kept, new}
-        assert new != lost
+        assert room.state.points == 2
+        assert {name for name in room.bodies if name.startswith("pebble")} == {kept, unsaved, new}
         assert room.pose("crate")[0].x > 5.2
     assert ann.room.pose("crate")[0].get_distance(bob.room.pose("crate")[0]) < 0.002
     assert [ann.room.owns("crate"), bob.room.owns("crate")] == [False, True]
+
+
+@pytest.mark.parametrize("predict", [False, True])
+@pytest.mark.parametrize("seed", range(2))
+def test_through_crashes_every_action_takes_effect_exactly_once(seed, predict):
+    sim, random = Sim(game := make_game(predict=predict), seed=seed), Random(seed)
+    peers = [sim.join("ann"), sim.join("bob", rtt=0.3), sim.join("cat")]
+    spawned = []
+
+    def play(steps):
+        for _ in range(steps):
+            if random.random() < 0.3:
+                room = random.choice(peers).room
+                room.call(game.score)
+                room.call(game.cheer)
+                room.emit(game.shout, len(spawned))
+                spawned.append(room.spawn(game.pebble, x=40 + len(spawned)))
+            sim.step()
+
+    for crash in range(2):
+        play(10)
+        data = save(sim)
+        peers[1].say(f"Line {crash}")
+        play(random.randrange(20, 60))
+        random.shuffle(sim.peers)
+        restart(sim, data, meanwhile=lambda: play(5), apart=0.4)
+
+    for peer in peers:
+        heard = game.heard[peer.name]
+        assert peer.room.state.points == heard.count("hurrah") == len(spawned)
+        assert sorted(each for each in heard if each != "hurrah") == list(range(len(spawned)))
+        assert {name for name in peer.room.bodies if name.startswith("pebble")} == set(spawned)
+        assert [text for _, text in peer.chat] == ["Line 0", "Line 1"]
+
+
+@pytest.mark.parametrize("first_back", [0, 1])
+def test_changes_that_build_on_another_players_come_back_in_their_order(yard, first_back):
+    sim, game, ann, bob = yard
+    data = save(sim)
+    kept, taken = ann.room.spawn(game.pebble, x=9), ann.room.spawn(game.pebble, x=12)
+    ann.room.set_data(kept, colour="red", size=1)
+    ann.room.set_data("crate", open=True)
+    sim.run(0.4)
+    bob.room.claim(kept)
+    bob.room.claim(taken)
+    sim.run(0.2)
+    bob.room.set_data(kept, colour="blue")
+    bob.room.despawn(taken)
+    sim.run(0.4)
+    sim.peers.insert(0, sim.peers.pop(first_back))
+    restart(sim, data, apart=1)
+    for room in (ann.room, bob.room, sim.join("cat").room):
+        assert room.data(kept) == {"colour": "blue", "size": 1}
+        assert room.data("crate") == {"open": True}
+        assert taken not in room.bodies
+    assert ann.room.owner(kept) == bob.room.owner(kept)
+
+
+def test_a_call_in_a_round_that_a_crash_undid_counts_once_that_round_begins_again(yard):
+    sim, game, ann, bob = yard
+    data = save(sim)
+    bob.room.call(game.next_round)
+    sim.run(0.5)
+    ann.room.call(game.score)
+    sim.run(0.5)
+    restart(sim, data, apart=0.5)
+    assert [(peer.room.round, peer.room.state.points) for peer in sim.peers] == [(1, 1)] * 2
+
+
+def test_the_others_wait_only_briefly_for_one_who_never_returns(yard):
+    sim, game, ann, bob = yard
+    data = save(sim)
+    bob.room.call(game.score)
+    sim.run(0.5)
+    ann.crash()
+    restart(sim, data)
+    sim.run(recovery.WAIT_SECONDS - 2.5)
+    assert bob.room.state.points == 1
+
+
+def test_a_tab_forgets_an_action_once_it_is_stored(yard):
+    sim, game, ann, _ = yard
+    ann.room.call(game.score)
+    sim.run(1)
+    assert ann._client.session.ledger._unstored
+    save(sim)
+    sim.run(0.5)
+    assert not ann._client.session.ledger._unstored
+
+
+def test_a_second_report_of_a_stored_hit_is_still_an_echo():
+    desk, after = Desk(), Desk()
+    ann, bob = desk.join(), desk.join()
+    hit = a.Call("score", b"", hit=(0, 1))
+    ann.do(hit)
+    after.hub.restore(("game", "room"), checkpoints.capture(desk.room(), 1000), after.now, 1003)
+    back = [after.join(resume=each.resume, returning=True) for each in (ann, bob)]
+    back[1].send(m.Do(1, 0, 0, hit, again=True))
+    after.wait(0.5, pinging=back)
+    assert after.room().members[bob.id].done == 1
+    assert [each.sender for each in after.room().referee.calls.values() if each.sender] == [ann.id]
 
 
 def test_a_tab_keeps_its_own_bodies_where_they_now_are():
@@ -269,10 +382,10 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "room": "limits random incarnation origin now empty_since requests token hits flush_at "
         "streaming awaited pings founder unweighed overweight custom_rules grid "
         "position_judged unsettled reconsider budget rations spoiled "
-        "paid_until quiet_until parts pushed "
+        "recovery paid_until quiet_until parts pushed "
         "elsewhere rooms locked listed kept_until stand_in as_of",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
-        "commits_owed chat_paid_until",
+        "stored commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "
         "angle reach veiled whole joints",
     }

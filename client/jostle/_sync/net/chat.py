@@ -36,6 +36,12 @@ class Chat:
         self._lines.extend(line for line in lines if line.number > newest)
         self.lines = [line for line in self._lines if line.player not in self._muted]
 
+    def rewind(self, kept: Iterable[m.Said]) -> None:
+        """The lines that a restarted relay has lost are about to be said again."""
+        newest = max((line.number for line in kept), default=0)
+        while self._lines and self._lines[-1].number > newest:
+            self._lines.pop()
+
     def forget(self) -> None:
         """In another room, the numbers of lines and of players start again."""
         self._lines.clear()

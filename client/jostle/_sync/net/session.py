@@ -12,6 +12,7 @@ from jostle._protocol.actions import Action, Call, Commit, Emit
 from jostle._protocol.wire import bundle, encode
 
 from .clock import Clock
+from .ledger import BACKLOG, Ledger, Mail
 from .meter import Meter
 
 Status = Literal["connecting", "playing", "reconnecting", "refused"]
@@ -36,8 +37,6 @@ _LAST_RETRY_SECONDS = 4.0
 _FRAME_BYTES = 256 * 1024
 # The most that a frame's own header and a Do's add to an action.
 _HEADER_BYTES = 64
-# As many actions as a relay takes in one burst, even if each is of the largest size.
-_BACKLOG = 2000
 
 
 class Session:
@@ -56,7 +55,7 @@ class Session:
         """How many bodies this player has spawned."""
         self.incarnation = 0
         self.hidden = False
-        self.unacknowledged: deque[m.Do] = deque()
+        self.ledger, self.mail = Ledger(), Mail()
         self.last_rejection = 0
         """The serial that had been reached when a rule last refused one of this tab's calls."""
         self.too_fast = False
@@ -66,7 +65,6 @@ class Session:
         self._meter = Meter()
         self._outbox: deque[bytes | m.Do] = deque()
         self._drafts: list[tuple[m.Do, Callable[[], Action]]] = []
-        self._serial = 0
         self._ids = count(1)
         self._greeted: float | None = None
         self._next_ping = inf
@@ -75,8 +73,10 @@ class Session:
         self._stepped = inf
         self._woke: float | None = None
         self._failures = 0
-        self._mail_read = 0
-        self._mail_next = 0
+
+    @property
+    def unacknowledged(self) -> deque[m.Do]:
+        return self.ledger.unacknowledged
 
     @property
     def online(self) -> bool:
@@ -96,7 +96,7 @@ class Session:
     def may_play(self) -> bool:
         """A tab that is cut off plays on for as long as it will be able to send what it did."""
         cut_off = self.status == "reconnecting"
-        return self.online or (cut_off and len(self.unacknowledged) < _BACKLOG)
+        return self.online or (cut_off and len(self.unacknowledged) < BACKLOG)
 
     @property
     def action_bytes(self) -> float:
@@ -117,9 +117,7 @@ class Session:
         self._outbox = deque(
             [
                 encode(
-                    replace(
-                        self.hello, returning=returning, hidden=self.unfit, mail=self._mail_read
-                    )
+                    replace(self.hello, returning=returning, hidden=self.unfit, mail=self.mail.read)
                 )
             ]
         )
@@ -155,20 +153,20 @@ class Session:
         stranger = (old.room, old.player) != (new.room, new.player)
         restarted = stranger or welcome.incarnation != self.incarnation
         if stranger:
-            self.unacknowledged.clear()
+            self.ledger.forget()
+            self.mail.forget()
         if restarted:
-            self._mail_read = welcome.mail
+            self.ledger.rewind(welcome, now)
+            self.mail.rewind(welcome.mail, now)
             self.clock.start(now if self._greeted is None else self._greeted, welcome.time, now)
         self.identity, self.me, self.incarnation = new, new.player, welcome.incarnation
         self.spawned = max(0 if stranger else self.spawned, welcome.spawned)
         self.hello = replace(self.hello, resume=welcome.resume or self.hello.resume, readings=())
         self._meter.allowance = welcome.allowance or self._meter.allowance
-        self._mail_next = welcome.mail
-        self._mail_read = max(self._mail_read, welcome.mail)
-        self._serial = max(self._serial, welcome.done)
-        self._acknowledge(welcome.done)
-        if self._greeted is not None:
-            self._outbox.extend(map(encode, self.unacknowledged))
+        self.mail.resume(welcome.mail)
+        self.ledger.acknowledge(welcome.done)
+        due = self.ledger.due(new.round, now)
+        self._outbox.extend(map(encode, due if self._greeted is None else self.unacknowledged))
         self.status, self._greeted, self._next_ping = "playing", None, now
         self._failures = self._unanswered = 0
         self._stepped, self._woke = now, None
@@ -178,11 +176,7 @@ class Session:
         if self._woke is not None and pong.sent >= self._woke:
             self._woke = None
         self.clock.observe(pong.sent, pong.time, now)
-        self._acknowledge(pong.done)
-
-    def _acknowledge(self, done: int) -> None:
-        while self.unacknowledged and self.unacknowledged[0].serial <= done:
-            self.unacknowledged.popleft()
+        self.ledger.acknowledge(pong.done)
 
     def unheard(self, after: int = 0) -> Iterator[Action]:
         """This round's actions that the relay has not yet acknowledged, past a serial."""
@@ -190,14 +184,7 @@ class Session:
         return (do.action for do in self.unacknowledged if do.round == round and do.serial > after)
 
     def rejected(self) -> None:
-        self.last_rejection = self._serial
-
-    def is_new_mail(self) -> bool:
-        """Count an Event, Rejected or Broke. After a Welcome, some may come for the second time."""
-        self._mail_next += 1
-        new = self._mail_next > self._mail_read
-        self._mail_read = max(self._mail_read, self._mail_next)
-        return new
+        self.last_rejection = self.ledger.serial
 
     def beat(self, now: float) -> None:
         """Called by the game loop, so that a tab which stops running stops being heard."""
@@ -212,7 +199,7 @@ class Session:
             self.closed(now)
             return
         self._next_ping, self._told_unfit = now + PING_SECONDS, self.unfit
-        self.send(m.Ping(now, round(self.clock.round_trip * 1000), self._mail_read, self.unfit))
+        self.send(m.Ping(now, round(self.clock.round_trip * 1000), self.mail.read, self.unfit))
 
     def send(self, message: m.Upward) -> None:
         """For what is worthless later: it is dropped while the tab is cut off."""
@@ -232,11 +219,8 @@ class Session:
         if isinstance(action, Emit | Call) and self._meter.is_low:
             self.too_fast = True
             return
-        self._serial += 1
         tick = self.clock.tick - self.backdated if tick is None else tick
-        do = m.Do(self._serial, self.identity.round, tick, action)
-        self.unacknowledged.append(do)
-        self.send(do)
+        self.send(self.ledger.add(self.identity.round, tick, action))
 
     def draft(self, action: Action, finish: Callable[[], Action]) -> None:
         """An action that takes its place in the order now, and its final form at `seal`.

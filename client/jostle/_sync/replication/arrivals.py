@@ -18,7 +18,7 @@ from jostle._sync.scene.registry import Registry
 
 Handle = Callable[[m.Downward], None]
 # These never lead the game to a body by its name.
-_HARMLESS = (m.Pong, m.Verdict, m.Presence, m.Settings, m.Ordered, m.Rolled)
+_HARMLESS = (m.Pong, m.Stored, m.Verdict, m.Presence, m.Settings, m.Ordered, m.Rolled)
 
 
 @dataclass(slots=True)

@@ -18,7 +18,7 @@ def _is_referee(context: Context) -> bool:
 
 def _body(context: Context, number: int) -> Body | None:
     body = context.body(number)
-    if body and body.owner != context.member.id and not _is_referee(context):
+    if body and not (context.room.counts_as_owner(context.member, body) or _is_referee(context)):
         raise RefusalError("not_owner", "Only a body's owner or the referee says who may see it.")
     return body
 

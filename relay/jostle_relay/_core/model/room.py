@@ -182,6 +182,18 @@ class Structure:
     pushed: dict[Body, None] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class Recovery:
+    """Written by `rooms.recovery`, while a restored room waits for what its checkpoint lacks."""
+
+    until: float
+    awaited: set[int]
+    hits: dict[tuple[str, tuple[int, int]], int]
+    """Who had just reported each hit. Another tab's report of it may be among what comes again."""
+    held: dict[Channel, list[tuple[int, m.Upward]]] = field(default_factory=dict)
+    replaying: bool = False
+
+
 class Room:
     """`now` is room time. The hub sets it before each call into the room's rules."""
 
@@ -210,6 +222,7 @@ class Room:
         self.rolls: deque[m.Rolled] = deque(maxlen=ROLLS_KEPT)
         self.chat: deque[m.Said] = deque(maxlen=LINES_KEPT)
 
+        self.recovery: Recovery | None = None
         self.group = Group()
         self.quota = Quota()
         self.admission = Admission(empty_since=self.now)
@@ -226,6 +239,11 @@ class Room:
     @property
     def body_count(self) -> int:
         return len(self.bodies) + len(self.structure.parts)
+
+    def counts_as_owner(self, member: Member, body: Body) -> bool:
+        """A checkpoint lacks the last claims, so what is done again may be to any loose body."""
+        replaying = bool(self.recovery and self.recovery.replaying)
+        return body.owner == member.id or (replaying and body.home in (0, member.id))
 
     def body_or_part(self, number: int) -> Body | None:
         return self.bodies.get(number) or self.structure.parts.get(number)

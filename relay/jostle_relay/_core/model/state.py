@@ -71,6 +71,8 @@ class Member:
     properties: bytes = b""
     done: int = 0
     """The serial of the last action taken."""
+    stored: int = 0
+    """The last of which they have been told that it is in a checkpoint."""
     spawned: int = 0
     commits_owed: int = 0
     chat_paid_until: float = -inf

@@ -22,9 +22,9 @@ from jostle_relay._core.interest import observers, supports
 from jostle_relay._core.model import parts
 from jostle_relay._core.model.custom_rules import CustomRule
 from jostle_relay._core.model.limits import Limits
-from jostle_relay._core.model.room import Group, PendingCall, Room, Shelved
+from jostle_relay._core.model.room import Group, PendingCall, Recovery, Room, Shelved
 from jostle_relay._core.model.state import Body, Member, Stream
-from jostle_relay._core.rooms import groups, joints, members, pushes
+from jostle_relay._core.rooms import groups, joints, members, pushes, recovery, referee
 
 from . import migrations
 from .format import (
@@ -95,6 +95,7 @@ def capture_without_bodies(room: Room, unix_time: float) -> StoredRoom:
         first_level=room.first_level if room.level_name else None,
         joints=tuple(room.structure.joints.values()),
         chat=tuple(room.chat),
+        hits=referee.latest_hits(room),
         first_state=room.first_state,
         shelf=tuple(
             StoredVersion(each.id, each.fingerprint, age, each.checkpoint)
@@ -231,6 +232,8 @@ def restore(
         _populate(room, stored, jump)
     except LookupError as error:
         raise DamagedError("it refers to something that it does not hold") from error
+    hits = {(rule, pair): player for rule, pair, player in stored.hits}
+    room.recovery = Recovery(room.now + recovery.WAIT_SECONDS, set(room.members), hits)
     if gap > limits.frozen_seconds:
         members.clear_out(room, stored.time)
     groups.settle(room)

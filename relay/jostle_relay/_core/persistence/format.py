@@ -128,3 +128,5 @@ class StoredRoom:
     chat: tuple[m.Said, ...] = ()
     first_state: int = 0
     shelf: tuple[StoredVersion, ...] = ()
+    hits: tuple[tuple[str, tuple[int, int], int], ...] = ()
+    """The latest: each with its rule, its bodies and the player who reported it."""

@@ -141,7 +141,7 @@ def spawn(context: Context, spawn: a.Spawn) -> None:
 def _own_body(context: Context, number: int) -> Body | None:
     """The body, if the sender may change it. A tab that acted too late is put right."""
     body = context.body(number)
-    if body is None or context.by_rule or body.owner == context.member.id:
+    if body is None or context.by_rule or context.room.counts_as_owner(context.member, body):
         return body
     if context.member.id not in body.contenders:
         raise RefusalError("not_owner", "Only a body's owner may change it.")

@@ -68,7 +68,7 @@ def _changed(context: Context, action: a.SetJoint, old: Joint | None, asked: Joi
         raise RefusalError("spectator", "Spectators cannot add or remove joints.")
     if action.change == "break":
         witness = None if action.witness is None else room.bodies.get(action.witness)
-        if not witness or witness.owner != context.member.id:
+        if not witness or not context.room.counts_as_owner(context.member, witness):
             return None
     if action.change in ("remove", "break"):
         return replace(asked, settings=b"")

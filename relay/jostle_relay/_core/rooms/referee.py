@@ -127,6 +127,11 @@ def used_up(room: Room, body: int) -> None:
     _count(room, _body_key(body))
 
 
+def latest_hits(room: Room) -> tuple[tuple[str, tuple[int, int], int], ...]:
+    recently = room.now - SAME_HIT_SECONDS
+    return tuple((*key, id) for key, (id, time) in room.referee.hits.items() if time > recently)
+
+
 def _is_echo(room: Room, member: Member, call: Call) -> bool:
     """Whether the same collision is counted from another tab's report."""
     if call.hit is None:
@@ -134,7 +139,7 @@ def _is_echo(room: Room, member: Member, call: Call) -> bool:
     recently = room.now - SAME_HIT_SECONDS
     # From a tab that was silent and has lost both bodies. Their new owner sees the hit too.
     pair = [room.bodies.get(number) for number in call.hit if number >= 0]
-    if all(body and body.owner != member.id and body.taken[1] < recently for body in pair):
+    if all(b and not room.counts_as_owner(member, b) and b.taken[1] < recently for b in pair):
         return True
     room.referee.hits = {
         key: report for key, report in room.referee.hits.items() if report[1] > recently
