@@ -38,7 +38,7 @@ def throw(thrower, catcher, way):
 
 def test_two_tabs_on_the_printed_link_throw_a_crate_to_each_other(tabs, relay):
     link = printed_links(relay)[-1]
-    assert link == f"{relay.url}?room=home"
+    assert link.startswith(f"{relay.url}?room=")
     ann, bob = visit(tabs, link), visit(tabs, link)
     players = [ann.me, bob.me]
     for tab in (ann, bob):

@@ -147,17 +147,3 @@ class TestBehindNginx:
         come_back(ann, bob)
         assert bob.body(CRATE).distance(place) < 0.3
         assert (metric(home, "players"), metric(spare, "connections")) == (0, 2)
-
-
-def test_the_relay_counts_by_the_address_that_a_trusted_proxy_names(stack, tmp_path):
-    def second_join(*arguments):
-        flags = ["--relay-only", "--connections-per-address", "1", *arguments]
-        relay = Relay(None, tmp_path / "relay.log", flags)
-        stack.callback(relay.kill)
-        relay.start()
-        url, headers = f"ws://127.0.0.1:{relay.port}/ws/room", {"X-Forwarded-For": "192.0.2.7"}
-        *_, last = [Writer(stack, url, additional_headers=headers) for _ in range(2)]
-        return getattr(last.welcome, "code", "welcome")
-
-    assert second_join() == "too_many_connections"
-    assert second_join("--trusted-proxies", "192.0.2.0/24") == "welcome"

@@ -3,7 +3,13 @@
 
 const base = new URL("../", import.meta.url);
 
-export const fetchSite = () => fetch(new URL("site.json", base), { cache: "no-cache" });
+// A relay that checks who may join does so by room.
+export function fetchSite() {
+  const url = new URL("site.json", base);
+  const room = new URLSearchParams(location.search).get("room");
+  if (room) url.searchParams.set("room", room);
+  return fetch(url, { cache: "no-cache" });
+}
 
 export const firstSite = fetchSite();
 

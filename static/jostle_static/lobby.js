@@ -16,7 +16,7 @@ export function setUpLobby(site, game, room) {
 
   async function publicRooms() {
     const related = site.games.length > 1 ? "&related" : "";
-    const response = await fetch(relayUrl(site, game, "rooms", "http") + related, { cache: "no-store" });
+    const response = await fetch(relayUrl(site, game, "rooms", "http") + related, { cache: "no-store", credentials: "include" });
     if (!response.ok) throw new Error(response.statusText);
     return response.json();
   }

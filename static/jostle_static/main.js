@@ -427,7 +427,7 @@ async function start() {
   const response = await firstSite;
   const version = response.headers.get("Jostle-Dev");
   if (version) dev = new (await import("./dev-tab.js")).DevTab(version, () => table);
-  if (response.status === 503 && response.headers.get("Content-Type")?.startsWith("text/plain")) {
+  if ([403, 503].includes(response.status) && response.headers.get("Content-Type")?.startsWith("text/plain")) {
     fail({ title: "The game could not be loaded", message: await response.text() });
     return;
   }

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -91,13 +92,45 @@ def test_the_hook_decides_who_joins_and_a_broken_one_admits_nobody(asynchronous,
     assert "/secret/path" in caplog.text
 
 
+def test_the_hook_also_guards_a_games_files_and_the_list_of_rooms(tmp_path):
+    (tmp_path / "game.py").write_text("game = Game('Exam')\nPICTURE = 'answers.png'")
+    (tmp_path / "answers.png").write_bytes(b"42")
+
+    def decide(connection, game, room):
+        if "classes" not in connection.cookies:
+            raise PermissionError("Sign in first.")
+        return room in connection.cookies["classes"].split("+")
+
+    ann, both = {"cookie": "classes=7a"}, "classes=7a+8b"
+    with TestClient(create_app(tmp_path, authenticate=decide)) as client, ExitStack() as stack:
+        for room in ("7a", "8b"):
+            socket = stack.enter_context(
+                client.websocket_connect(f"/ws/{room}", headers={"cookie": both})
+            )
+            greet(socket)
+            socket.send_bytes(frame(m.Do(1, 0, 0, a.Configure(listed=True)), m.Ping(0)))
+            while not any(isinstance(e, m.Pong) for e in read_downward(socket.receive_bytes())):
+                pass
+        (game,) = client.get("/site.json?room=7A", headers=ann).json()["games"]
+        files = [f"/{game['bundle']}", f"/{game['assets']}answers.png"]
+        for path in files:
+            assert client.get(path, headers=ann).status_code == 200
+            for other in ("/in/8b", ""):
+                assert client.get(path.replace("/in/7a", other), headers=ann).status_code == 403
+        assert [each["room"] for each in client.get("/rooms", headers=ann).json()] == ["7a"]
+        for path in ("/site.json", "/site.json?room=7a", "/rooms", "/rooms?related", *files):
+            refusal = client.get(path)
+            assert (refusal.status_code, refusal.text) == (403, "Sign in first.")
+    assert TestClient(create_app(authenticate=decide)).get("/rooms/7a").status_code == 403
+
+
 def test_addresses_are_counted_by_network_and_this_machine_is_not():
     def second_join(first, second):
         app = create_app(limits={"joins_per_minute": 1})
         with TestClient(app, client=(first, 1)) as client:
-            assert outcome(client) == "welcome"
+            assert outcome(client, host="localhost") == "welcome"
         with TestClient(app, client=(second, 1)) as client:
-            return outcome(client)
+            return outcome(client, host="localhost")
 
     assert second_join("2001:db8::1", "2001:db8::2") == "too_many_joins"
     assert second_join("192.0.2.1", "::ffff:192.0.2.1") == "too_many_joins"
@@ -121,6 +154,9 @@ def test_limits_come_from_arguments_then_from_the_environment(monkeypatch):
         ("--rooms 0", "rooms must be"),
         ("--allow-origin example.org", "not an origin"),
         ("--trusted-proxies nginx", "--trusted-proxies takes"),
+        ("--allow-host what?", "not a host's name"),
+        ("--store redis://127.0.0.1:1?colour=red", "any options after ?"),
+        ("--store redis://127.0.0.1:1?protocol=9", "any options after ?"),
         ("--store notes.txt", "The store must be"),
         ("--auth missing.py", "no file missing.py"),
         ("--auth empty.py", "must define authenticate"),

@@ -179,7 +179,7 @@ def test_a_password_guards_a_room_and_reaches_nobody_else():
         assert desk.join(**wrong).refusals == ["password"]
     bob = desk.join(password="sésame")
     assert bob.playing
-    assert desk.hub.public_rooms("game") == []
+    assert desk.hub.listings() == []
     for secret in ("sésame", ann.resume):
         assert secret.encode() not in bob.raw
 

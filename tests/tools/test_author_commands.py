@@ -190,6 +190,15 @@ def test_a_common_mistake_stops_the_build_and_names_the_fix(folder, source, mess
     assert build("--no-check").exit_code == 0
 
 
+def test_a_level_with_more_bodies_than_a_relay_takes_stops_the_build(folder, monkeypatch):
+    second = "; other = pymunk.Body(1, 1); space.add(other); room.share('other', other)"
+    write(folder, {"game.py": SETUP.format(1, SHARE + second)})
+    monkeypatch.setenv("JOSTLE_BODIES_PER_ROOM", "1")
+    assert "2 shared bodies, and a relay takes 1" in build().output
+    monkeypatch.setenv("JOSTLE_BODIES_PER_ROOM", "2")
+    assert build().exit_code == 0
+
+
 def test_a_mistake_in_a_json_file_is_placed_in_that_file(folder):
     source = GAME + "import json\nfor n in 1, 2: json.load(open(f'levels/{n}.json'))\n"
     write(folder, {"game.py": source, "levels/1.json": "[]", "levels/2.json": "[\n1,\n  2 3]"})

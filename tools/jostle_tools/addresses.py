@@ -111,10 +111,13 @@ class Site:
     @classmethod
     def at(cls, link: Link) -> "Site | None":
         """None where there is no page, as on a relay that serves rooms only."""
-        answer = fetch(link, "site.json")
+        answer = fetch(link, f"site.json?room={quote(link.room)}" if link.room else "site.json")
+        said = answer.body[:300].decode(errors="replace")
         if answer.status == 503:
-            said = answer.body[:300].decode(errors="replace")
             raise ToolError(f"{link.base} is not ready (HTTP 503): {said!r}")
+        # A static host says 403 for a missing file too, but not in plain text.
+        if answer.status == 403 and answer.headers.get_content_type() == "text/plain":
+            raise ToolError(f"{link.base} refuses (HTTP 403): {said!r}")
         try:
             site = json.loads(answer.body)
             return cls(

@@ -1,7 +1,7 @@
 """All of a relay's rooms and connections. A driver feeds it frames and the time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from random import Random
 from typing import cast
@@ -305,10 +305,3 @@ class Hub:
 
     def listings(self) -> list[Listing]:
         return directory.listings(self.rooms)
-
-    def public_rooms(
-        self, game: str, elsewhere: Iterable[Listing] = ()
-    ) -> list[dict[str, str | int]]:
-        """A game's listings, here and on other relays, fullest first."""
-        listed = directory.fullest([*elsewhere, *self.listings()], [game])
-        return [{"room": room, "players": n, "seats": seats} for _, room, n, seats in listed]

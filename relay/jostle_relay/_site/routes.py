@@ -1,20 +1,23 @@
 """The routes that hand a browser the page, the runtime and the games.
 
-They are plain functions, which Starlette runs in threads, so the disk never holds up a room.
+Their work is done in threads, so the disk never holds up a room.
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 import jostle_static
+from jostle._protocol.codes import normalise_room
 from jostle_relay._logs import log
 from jostle_relay._site import responses
 from jostle_relay._site.games.assets import Assets
@@ -29,8 +32,13 @@ from jostle_relay._site.runtime.steps import SetupError
 
 STATIC = Folder(Path(jostle_static.__file__).resolve().parent)
 
+# Given games and rooms, it returns those that a request may see, or raises if there is none.
+Guard = Callable[[Request, Sequence[tuple[str, str]]], Awaitable[list[tuple[str, str]]]]
 
-def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict[str, Any]:
+
+def describe(
+    runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]], prefix: str = ""
+) -> dict[str, Any]:
     """The content of site.json. Every URL is relative, so the site works under any path."""
     return {
         "version": 1,
@@ -48,8 +56,8 @@ def describe(runtime: Runtime, games: Sequence[tuple[GameFile, Bundle]]) -> dict
                 "about": bundle.about,
                 "file": game.file,
                 "fingerprint": bundle.fingerprint,
-                "bundle": f"games/{game.name}/{bundle.fingerprint}.zip",
-                "assets": f"games/{game.name}/assets/",
+                "bundle": f"{prefix}games/{game.name}/{bundle.fingerprint}.zip",
+                "assets": f"{prefix}games/{game.name}/assets/",
                 "media": sorted(bundle.media),
                 "pictures": first_pictures(game, bundle),
                 "cover": cover(game) if len(games) > 1 else None,
@@ -69,21 +77,39 @@ def _explained() -> Iterator[None]:
 
 
 class Site:
-    def __init__(self, games: Sequence[GameFile]) -> None:
+    """A `guard` decides by room, so the addresses of a guarded game's files name the room."""
+
+    def __init__(self, games: Sequence[GameFile], guard: Guard | None = None) -> None:
+        self._guard = guard
         self._games = {game.name: game for game in games}
         self._assets = {game.name: Assets(game) for game in games}
         self._prepared: Runtime | None = None
         self._preparing = threading.Lock()
 
     def routes(self) -> list[Route]:
+        files = {"{fingerprint}.zip": self._bundle, "assets/{name:path}": self._asset}
         return [
             Route("/", self._static),
             Route("/static/{name:path}", self._static),
             Route("/site.json", self._site),
             Route("/runtime/{digest}/{name}", self._runtime_file),
-            Route("/games/{game}/{fingerprint}.zip", self._bundle),
-            Route("/games/{game}/assets/{name:path}", self._asset),
+            *(
+                Route(prefix + path, self._guarded(endpoint))
+                for prefix in ("/games/{game}/", "/in/{room}/games/{game}/")
+                for path, endpoint in files.items()
+            ),
         ]
+
+    def _guarded(
+        self, endpoint: Callable[[Request], Response]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        async def guarded(request: Request) -> Response:
+            if self._guard:
+                room = request.path_params.get("room", "")
+                await self._guard(request, [(self._game(request).name, room)])
+            return await run_in_threadpool(endpoint, request)
+
+        return guarded
 
     def _static(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
@@ -92,9 +118,24 @@ class Site:
             raise HTTPException(404)
         return responses.changing(request, name, path.read_bytes())
 
-    def _site(self, request: Request) -> Response:
-        games = [(game, self._read(game)) for game in self._games.values()]
-        return JSONResponse(describe(self._runtime(), games), headers=responses.UNCACHED)
+    async def _site(self, request: Request) -> Response:
+        room = normalise_room(request.query_params.get("room", "")) if self._guard else ""
+        keys = [(name, room) for name in self._games]
+        keys = await self._guard(request, keys) if self._guard else keys
+        prefix = f"in/{quote(room, safe='')}/" if room else ""
+        content = await run_in_threadpool(self._describe, [name for name, _ in keys], prefix)
+        return JSONResponse(content, headers=responses.UNCACHED)
+
+    def _describe(self, names: Sequence[str], prefix: str) -> dict[str, Any]:
+        games = []
+        for game in map(self._games.__getitem__, names):
+            try:
+                games.append((game, self._read(game)))
+            except HTTPException:
+                # One that cannot be served does not close a gallery.
+                if not games and game.name == names[-1]:
+                    raise
+        return describe(self._runtime(), games, prefix)
 
     def _runtime_file(self, request: Request) -> Response:
         runtime, name = self._runtime(), request.path_params["name"]

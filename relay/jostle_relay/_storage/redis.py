@@ -77,8 +77,13 @@ class RedisStore(Store):
                 socket_connect_timeout=_TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),
             )
-        except ValueError:
-            raise ValueError("The store's Redis URL cannot be read.") from None
+            # Its options are not checked until a connection is made, which opens nothing yet.
+            pool = self._redis.connection_pool
+            pool.connection_class(**pool.connection_kwargs)
+        except (ValueError, TypeError, AttributeError, redis.RedisError):
+            raise ValueError(
+                "The store's Redis URL cannot be read. Check its form, and any options after ?."
+            ) from None
         where = self._redis.connection_pool.connection_kwargs
         place = where.get("path") or f"{where.get('host')}:{where.get('port', 6379)}"
         self.label = f"Redis at {place}"

@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -14,6 +15,7 @@ from jostle_relay import _custom_rules
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.limits import Limits
 from jostle_relay._site.games.bundle import GameFile, examples
+from jostle_relay._site.games.gallery import games_at
 from jostle_relay._site.routes import Site
 from jostle_relay._storage.choosing import choose_store
 from jostle_relay._storage.keeper import Keeper
@@ -39,14 +41,14 @@ def create_app(
 ) -> Starlette:
     """Return the ASGI app that serves the page, the browser runtime and the rooms.
 
-    `game` is the path of a game's file; without it the app serves the examples. The app can be
-    mounted under any prefix. Run it in one process: rooms live in its memory.
+    `game` is a game's file or a folder of games; without it the app serves the examples. The app
+    can be mounted under any prefix. Run it in one process: rooms live in its memory.
 
     `rules` is a file of custom visibility rules, or a list of them.
-    `authenticate(connection, game, room)` is asked about every websocket, and returns whether it
-    may join. The other arguments mean what the flags of `jostle serve` do, and `limits` maps
-    names such as "players_per_room" to numbers. `store`, `allow_origins`, `status_token` and the
-    limits fall back on their `JOSTLE_*` variables.
+    `authenticate(connection, game, room)` is asked about every websocket, and every request for a
+    game's files or rooms. It returns whether to let it in. The other arguments mean what the flags
+    of `jostle serve` do, and `limits` maps names such as "players_per_room" to numbers. `store`,
+    `allow_origins`, `status_token` and the limits fall back on their `JOSTLE_*` variables.
 
     Raises `ValueError` if `game` cannot be served, or a setting is wrong.
     """
@@ -55,7 +57,7 @@ def create_app(
     origins = [allow_origins] if isinstance(allow_origins, str) else allow_origins
     chosen = choose_limits(limits or {})
     private = [Path(rules)] if isinstance(rules, str | os.PathLike) else []
-    games = choose_games(None if game is None else Path(game), relay_only, private, include)
+    games = choose_games([] if game is None else [Path(game)], relay_only, private, include)
     name = f"app {Path(game or '').resolve()}"
     options = Options(
         choose_store(store or os.environ.get("JOSTLE_STORE"), name, chosen.stored_bytes),
@@ -69,12 +71,15 @@ def create_app(
 
 
 def choose_games(
-    game: Path | None, relay_only: bool, private: Sequence[Path] = (), include: Sequence[str] = ()
+    paths: Sequence[Path],
+    relay_only: bool,
+    private: Sequence[Path] = (),
+    include: Sequence[str] = (),
 ) -> list[GameFile]:
-    if game and relay_only:
+    if paths and relay_only:
         raise ValueError("A relay that serves no page takes no game. Leave one of them out.")
-    if game:
-        return [GameFile.at(game, private, [include] if isinstance(include, str) else include)]
+    if paths:
+        return games_at(paths, private, [include] if isinstance(include, str) else include)
     return [] if relay_only else examples()
 
 
@@ -89,6 +94,7 @@ def build_app(
     hub = Hub(limits, random.SystemRandom(), rules, related, chosen.status_token)
     keeper = Keeper(hub, chosen.store)
     board = Switchboard(hub, keeper, chosen, default)
+    guard = partial(gate.permitted, options=chosen) if chosen.authenticate else None
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -104,7 +110,7 @@ def build_app(
             WebSocketRoute("/ws/{room:path}", board),
             *Lobby(hub, keeper, chosen, default).routes(),
             *Monitoring(hub, keeper, board, chosen.status_token).routes(),
-            *([] if chosen.relay_only else Site(games).routes()),
+            *([] if chosen.relay_only else Site(games, guard).routes()),
         ],
         middleware=[Middleware(SecurityHeaders, origins=chosen.origins)],
         lifespan=lifespan,

@@ -1,23 +1,25 @@
-"""Who is asking, and whether they may connect: the address, the origin and the operator's hook."""
+"""Whether a visitor may come in: the page's origin, and the operator's hook."""
 
 import asyncio
 import inspect
-import ipaddress
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
+from jostle._protocol.codes import normalise_room
 from jostle._protocol.schema import MAX_TEXT_CHARACTERS
 from jostle_relay._core.hub import Key
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._logs import log
 from jostle_relay._web.options import Options
+from jostle_relay._web.visitors import LOOPBACK
 
 _ORIGIN = re.compile(r"(https?)://([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?(/.*)?")
-_LOOPBACK = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?")
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
+_HOOK_SECONDS = 10.0
 
 
 def check_origins(origins: Iterable[str]) -> tuple[str, ...]:
@@ -32,20 +34,6 @@ def check_origins(origins: Iterable[str]) -> tuple[str, ...]:
         else:
             raise ValueError(f"{text!r} is not an origin. Write it like https://games.example.org")
     return tuple(checked)
-
-
-def address_of(connection: HTTPConnection) -> str:
-    """What the limits for one address count by. It is "" for this machine."""
-    try:
-        address = ipaddress.ip_address(connection.client.host if connection.client else "")
-    except ValueError:
-        return ""
-    if isinstance(address, ipaddress.IPv6Address):
-        if not (address.ipv4_mapped or address.is_loopback):
-            # One subscriber has at least a /64, and can use any address in it.
-            return str(ipaddress.IPv6Network((int(address), 64), strict=False))
-        address = address.ipv4_mapped or address
-    return "" if address.is_loopback else str(address)
 
 
 def open_to_all(options: Options) -> bool:
@@ -65,7 +53,7 @@ def origin_allowed(connection: HTTPConnection, options: Options) -> bool:
     ours = (host, headers.get("x-forwarded-host", "").lower())
     if theirs and theirs in [name.removesuffix(_USUAL_PORTS.get(scheme, "")) for name in ours]:
         return True
-    return bool(_LOOPBACK.fullmatch(theirs) and _LOOPBACK.fullmatch(host))
+    return all(map(LOOPBACK.fullmatch, [theirs, ours[1] or host]))
 
 
 async def admit(connection: HTTPConnection, key: Key, options: Options, seconds: float) -> None:
@@ -76,19 +64,36 @@ async def admit(connection: HTTPConnection, key: Key, options: Options, seconds:
             "Its operator can allow that with --allow-origin."
         )
         raise RefusalError("origin", text, fatal=True)
+    if text := await _objection(connection, key, options, seconds):
+        raise RefusalError("not_allowed", text, fatal=True)
+
+
+async def permitted(request: HTTPConnection, keys: Sequence[Key], options: Options) -> list[Key]:
+    """Those of some games' rooms that the hook lets a request see. With none, raises status 403."""
+    if not options.authenticate:
+        return list(keys)
+    asked = [(game, normalise_room(room)) for game, room in keys]
+    said = await asyncio.gather(
+        *(_objection(request, key, options, _HOOK_SECONDS) for key in asked)
+    )
+    if said and all(said):
+        raise HTTPException(403, said[0])
+    return [key for key, objection in zip(keys, said, strict=True) if not objection]
+
+
+async def _objection(connection: HTTPConnection, key: Key, options: Options, seconds: float) -> str:
     if not (hook := options.authenticate):
-        return
+        return ""
     text = "You are not allowed into this room. You may need to sign in first."
     try:
         async with asyncio.timeout(seconds):
             verdict = await run_in_threadpool(hook, HTTPConnection(connection.scope), *key)
             if await verdict if inspect.isawaitable(verdict) else verdict:
-                return
+                return ""
     except Exception as error:
         # With an errno it is the system's complaint, which is not for players.
         if isinstance(error, PermissionError) and error.errno is None:
-            text = str(error)[:MAX_TEXT_CHARACTERS] or text
-        else:
-            log.exception("The authentication hook failed")
-            text = "The relay could not check who you are. Try again later."
-    raise RefusalError("not_allowed", text, fatal=True)
+            return str(error)[:MAX_TEXT_CHARACTERS] or text
+        log.exception("The authentication hook failed")
+        return "The relay could not check who you are. Try again later."
+    return text

@@ -18,6 +18,7 @@ from jostle_relay._site.responses import UNCACHED
 from jostle_relay._storage.keeper import Keeper, UnavailableError
 from jostle_relay._web import gate
 from jostle_relay._web.options import Options
+from jostle_relay._web.visitors import address_of
 
 
 class Lobby:
@@ -34,23 +35,28 @@ class Lobby:
         hub, keeper = self._hub, self._keeper
         keeper.start()
         game = request.query_params.get("game") or self._default_game
-        if "related" not in request.query_params:
-            return self._answer(request, hub.public_rooms(game, keeper.elsewhere))
-        listed = directory.fullest([*keeper.elsewhere, *hub.listings()], hub.related(game))
+        related = "related" in request.query_params
+        games = hub.related(game) if related else [game]
+        listed = directory.fullest([*keeper.elsewhere, *hub.listings()], games)
+        keys = await gate.permitted(request, [(game, ""), *(e[:2] for e in listed)], self._options)
         fields = ("game", "room", "players", "seats")
-        return self._answer(request, [dict(zip(fields, each, strict=True)) for each in listed])
+        rows = [list(zip(fields, each, strict=True)) for each in listed if each[:2] in keys]
+        return self._answer(request, [dict(row if related else row[1:]) for row in rows])
 
     async def _find(self, request: Request) -> Response:
         game = request.query_params.get("game") or self._default_game
         room = normalise_room(request.path_params["room"])
         if not room or len(self._hub.related(game)) == 1:
             return self._answer(request, {"game": None})
-        address = gate.address_of(request)
+        address = address_of(request)
         try:
             # Counted as an attempt to join, or it would be a quicker way to guess codes.
             self._hub.doorway.enter(address, time.monotonic())
             self._hub.doorway.leave(address)
-            return self._answer(request, {"game": await self._game_at((game, room), address)})
+            related = [(each, room) for each in self._hub.related(game)]
+            keys = await gate.permitted(request, related, self._options)
+            found = await self._game_at((game, room), address)
+            return self._answer(request, {"game": found if (found, room) in keys else None})
         except RefusalError as error:
             raise HTTPException(429, error.refused.message) from None
         except UnavailableError:
@@ -70,4 +76,5 @@ class Lobby:
         headers = UNCACHED | {"Vary": "Origin"}
         if "origin" in request.headers and gate.origin_allowed(request, self._options):
             headers["Access-Control-Allow-Origin"] = request.headers["origin"]
+            headers["Access-Control-Allow-Credentials"] = "true"  # the hook may read a cookie
         return JSONResponse(content, headers=headers)

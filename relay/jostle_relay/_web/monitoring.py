@@ -19,6 +19,7 @@ from jostle_relay._core.hub import Hub
 from jostle_relay._site.responses import UNCACHED
 from jostle_relay._storage.keeper import Keeper
 from jostle_relay._web.sockets import Switchboard
+from jostle_relay._web.visitors import via_proxy
 
 _MOST_ROWS = 200
 _STYLE = """
@@ -58,11 +59,13 @@ class Monitoring:
         return JSONResponse({"status": status}, 503 if status == "unavailable" else 200, UNCACHED)
 
     async def _metrics(self, request: Request) -> Response:
+        if via_proxy(request) and not self._is_operator(request):
+            raise HTTPException(404)
         kind = "text/plain; version=0.0.4"
         return Response(generate_latest(self._registry), headers=UNCACHED, media_type=kind)
 
     def collect(self) -> Iterator[Metric]:
-        """Totals only: the route is public, and a room's name is the key to it."""
+        """Totals only: the route needs no token, and a room's name is the key to it."""
         hub, board, counts = self._hub, self._board, self._keeper.counts
         rooms = hub.rooms.values()
         for name, meaning, value in [
@@ -91,11 +94,14 @@ class Monitoring:
         yield refusals
 
     async def _status(self, request: Request) -> Response:
-        if not hmac.compare_digest(_token_of(request), self._token.encode()):
+        if not self._is_operator(request):
             challenge = {"WWW-Authenticate": 'Basic realm="Jostle", charset="UTF-8"'}
             raise HTTPException(401, "Give the status token as the password.", challenge)
         headers = UNCACHED | {"Content-Security-Policy": _STATUS_POLICY, "Refresh": "5"}
         return HTMLResponse(self._page(), headers=headers)
+
+    def _is_operator(self, request: Request) -> bool:
+        return bool(self._token) and hmac.compare_digest(_token_of(request), self._token.encode())
 
     def _page(self) -> str:
         hub, keeper = self._hub, self._keeper

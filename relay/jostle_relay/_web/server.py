@@ -4,7 +4,7 @@ import contextlib
 import gc
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -12,7 +12,6 @@ from starlette.types import ASGIApp
 from jostle_relay._web.guards import GuardedHttp, GuardedWebSocket
 
 BACKLOG = 2048
-LOCAL_PROXIES = "127.0.0.1,::1"
 
 
 def allow_many_sockets() -> None:
@@ -41,11 +40,11 @@ def run(
     listener: socket.socket,
     message_bytes: int,
     started: Callable[[], None],
-    proxies: str = LOCAL_PROXIES,
+    proxies: Sequence[str] = (),
 ) -> None:
     """Serve until interrupted. `started` is called once requests are being answered.
 
-    X-Forwarded-For is believed only from `proxies`, addresses or networks with commas between.
+    X-Forwarded-For is believed only from `proxies`, as `check_proxies` gives them.
     """
     allow_many_sockets()
     # While a thread encodes a checkpoint or decodes a large frame, the event loop waits this long
@@ -69,7 +68,7 @@ def run(
         # Room above the limit lets the hub answer a near miss with a refusal that explains it.
         ws_max_size=2 * message_bytes,
         backlog=BACKLOG,
-        forwarded_allow_ips=proxies,
+        forwarded_allow_ips=list(proxies),
         log_config=None,
         log_level="warning",
         access_log=False,

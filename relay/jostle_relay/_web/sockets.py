@@ -25,6 +25,7 @@ from jostle_relay._logs import log, note
 from jostle_relay._storage.keeper import Keeper, UnavailableError
 from jostle_relay._web import gate
 from jostle_relay._web.options import Options
+from jostle_relay._web.visitors import address_of
 
 FAREWELL_SECONDS = 2.0  # how long a closed link's last frames may take to go
 LONGEST_SLEEP_SECONDS = 60.0
@@ -82,7 +83,7 @@ class Switchboard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         socket, hub = WebSocket(scope, receive, send), self._hub
         game = socket.query_params.get("game") or self._default_game
-        address = gate.address_of(socket)
+        address = address_of(socket)
         link = hub.connect(game, socket.path_params["room"], time.monotonic(), address)
         connection, entered = _Connection(), False
         try:

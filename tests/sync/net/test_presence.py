@@ -218,12 +218,12 @@ def test_only_the_creator_locks_lists_and_removes():
     ann.room.list_publicly()
     sim.run(0.5)
     assert (ann.room.locked, len(ann.room.players), len(bob.notices)) == (False, 3, 2)
-    assert sim._network.hub.public_rooms("") == [{"room": "sim", "players": 3, "seats": 64}]
+    assert sim._network.hub.listings() == [("", "sim", 3, 64)]
     ann.room.lock()
     ann.room.remove_player(3)
     sim.run(0.5)
     assert (list(bob.room.players), cat.notices) == ([1, 2], ["You were removed from this room."])
-    assert sim._network.hub.public_rooms("") == []
+    assert sim._network.hub.listings() == []
     with pytest.raises(JoinError, match="room_locked"):
         sim.join("dan")
     with pytest.raises(JoinError, match="removed"):

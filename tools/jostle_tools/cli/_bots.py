@@ -5,6 +5,7 @@ import contextlib
 import math
 import signal
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import SystemRandom
 from typing import TYPE_CHECKING, Annotated
@@ -69,7 +70,7 @@ def bots(
         bundle = reviewed(file)
         fingerprint = bundle.fingerprint
         link = Link.parse(url)
-        site = Site.at(link)
+        site = Site.at(replace(link, room=room or link.room))
     name = _name_on(site, link, file, fingerprint)
     code = room or link.room or new_room_code(SystemRandom())
     relay = site.relay if site else link

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +15,18 @@ from jostle_relay._core.model.limits import Limits
 from jostle_relay._site.games.bundle import GameFile, GameFileError
 from jostle_relay._web import server
 from jostle_relay._web.app import build_app
+from jostle_relay._web.hosts import KnownHosts
 from jostle_relay._web.options import Options
 from jostle_tools.cli._files import Include, handed_out
-from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT, Host, Port, link_to, listen
+from jostle_tools.cli._listening import (
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    Host,
+    Port,
+    link_to,
+    listen,
+    on_network,
+)
 from jostle_tools.cli._terminal import explained, fail, prepare_runtime, printable, reviewed
 from jostle_tools.dev.delay import Lag
 from jostle_tools.dev.server import (
@@ -54,8 +64,11 @@ def dev(
     include: Include = None,
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
+    share: Annotated[bool, typer.Option("--share", hidden=True)] = False,
 ) -> None:
     """Show several players on one page, and reload them when the game is saved."""
+    if share:
+        fail("`jostle dev` lets its visitors write to your terminal. Use `jostle serve --share`.")
     _logs.configure("warning", as_json=False)
     private = [rules.resolve()] if rules else []
     with explained():
@@ -91,8 +104,12 @@ def dev(
             f"{files}\n"
             "Save to reload. What the game prints appears here. Ctrl+C stops the server."
         )
+        names = [socket.gethostname().lower(), "*.local"] if on_network(listener) else []
+        guarded = KnownHosts(app, names, on_network(listener), private=True)
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(app, listener, limits.message_bytes, started=lambda: typer.echo(greeting))
+            server.run(
+                guarded, listener, limits.message_bytes, started=lambda: typer.echo(greeting)
+            )
 
 
 def _say(who: str, text: str, error: bool) -> None:

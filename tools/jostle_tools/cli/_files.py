@@ -21,8 +21,8 @@ Include = Annotated[
 ]
 
 
-def handed_out(*bundles: Bundle) -> str:
-    names = {name for bundle in bundles for name in (*bundle.sources, *bundle.media.values())}
+def handed_out(bundle: Bundle, cover: str | None = None) -> str:
+    names = {*bundle.sources, *bundle.media.values(), *filter(None, [cover])}
     return f"Players can download: {listed(names)}"
 
 

@@ -1,6 +1,7 @@
 """The port that `serve` and `dev` open."""
 
 import errno
+import ipaddress
 import socket
 from typing import Annotated
 
@@ -30,6 +31,10 @@ def listen(host: str, port: int) -> socket.socket:
         if code == errno.EACCES:
             fail(f"You may not open port {port}. Choose one above 1023 with --port.")
         fail(f"Cannot listen on {host!r} ({error}). --host takes an address of this machine.")
+
+
+def on_network(listener: socket.socket) -> bool:
+    return not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def link_to(listener: socket.socket) -> str:

@@ -13,6 +13,7 @@ from jostle_relay._core.rooms.levels import difference
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.packages import IN_EVERY_TAB, PREFIX
 from jostle_relay._site.games.source import NOT_UTF8, is_module, outline
+from jostle_relay._web.options import choose_limits
 from jostle_tools.cli._terminal import errors, fail, warn
 
 if TYPE_CHECKING:
@@ -75,6 +76,11 @@ def check(file: GameFile, bundle: Bundle) -> None:
 
     with running(file, bundle, "For a game that only runs in a browser, add --no-check.") as load:
         first, second = (Client(load()).session.hello.level for _ in range(2))
+    if len(first.bodies) > (most := choose_limits({}).bodies_per_room):
+        fail(
+            f"The level has {len(first.bodies):,} shared bodies, and a relay takes {most:,}. "
+            "If yours takes more, set JOSTLE_BODIES_PER_ROOM here as well."
+        )
     if differs := difference(first, second):
         fail(
             f"A second tab could not join, as its set-up differs from the first's: {differs}. "

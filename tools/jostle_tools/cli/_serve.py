@@ -2,36 +2,53 @@
 
 import contextlib
 import inspect
-import ipaddress
 import runpy
-import socket
 import traceback
 from enum import StrEnum
+from functools import partial
 from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 from filelock import FileLock, Timeout
 
 from jostle_relay import _logs
 from jostle_relay._core.model.limits import SETTABLE
+from jostle_relay._site.games.bundle import GameFile, GameFileError
+from jostle_relay._site.games.media import cover
 from jostle_relay._storage.choosing import choose_store
+from jostle_relay._storage.secret import lasting_secret
 from jostle_relay._storage.sqlite import SqliteStore
 from jostle_relay._web import gate, server
 from jostle_relay._web.app import build_app, choose_games
+from jostle_relay._web.hosts import KnownHosts, check_hosts
 from jostle_relay._web.options import Authenticate, Options, choose_limits, variable
+from jostle_relay._web.visitors import LOCAL_PROXIES, check_proxies
 from jostle_tools.cli._files import Include, handed_out
-from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT, Host, Port, link_to, listen
+from jostle_tools.cli._links import advice, first_room
+from jostle_tools.cli._listening import (
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    Host,
+    Port,
+    link_to,
+    listen,
+    on_network,
+)
 from jostle_tools.cli._qr import qr_code
-from jostle_tools.cli._terminal import fail, prepare_runtime, reviewed
+from jostle_tools.cli._terminal import fail, prepare_runtime, reviewed, warn
+from jostle_tools.errors import ToolError
+from jostle_tools.tunnel import Tunnel
 
-# A bare address makes a fresh room in each tab, so every printed link names this one.
-FIRST_ROOM = "?room=home"
-
-Game = Annotated[
-    Path | None,
-    typer.Argument(metavar="GAME", help="Your game's file. Leave it out to play the examples."),
+Games = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[GAME]...",
+        help="Your game's file. Several, or a folder of them, make a gallery. "
+        "Leave it out to play the examples.",
+    ),
 ]
 
 
@@ -53,9 +70,13 @@ class LogFormat(StrEnum):
 
 
 def serve(
-    game: Game = None,
+    game: Games = None,
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
+    share: Annotated[
+        bool,
+        typer.Option("--share", help="Also print a link for the internet. It needs cloudflared."),
+    ] = False,
     include: Include = None,
     rules: Annotated[
         Path | None,
@@ -70,6 +91,9 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, _hosting("allow_origin", "Another site whose pages may join.", "URL")
     ] = None,
+    allow_host: Annotated[
+        list[str] | None, _hosting("allow_host", "A public name that leads here.", "NAME")
+    ] = None,
     auth: Annotated[
         Path | None,
         _hosting("auth", "A Python file with authenticate(connection, game, room).", "FILE"),
@@ -79,7 +103,7 @@ def serve(
     ] = "",
     trusted_proxies: Annotated[
         str, _hosting("trusted_proxies", "Whose X-Forwarded-For to believe.", "ADDRESSES")
-    ] = server.LOCAL_PROXIES,
+    ] = LOCAL_PROXIES,
     log_level: Annotated[
         LogLevel, _hosting("log_level", "info adds a line as each player comes and goes.")
     ] = LogLevel.warning,
@@ -88,43 +112,49 @@ def serve(
     ] = LogFormat.text,
     **chosen_limits: float,
 ) -> None:
-    """Serve a game and relay its rooms, on one port."""
+    """Serve games and relay their rooms, on one port."""
     _logs.configure(log_level, log_format == LogFormat.json)
     with contextlib.ExitStack() as stack:
         try:
             limits = choose_limits(chosen_limits)
             private = [path for path in (rules, auth) if path]
-            games = choose_games(game, relay_only, private, include or ())
-            bundles = [reviewed(games[0])] if game else []
-            subject = bundles[0].title if game else "rooms" if relay_only else "the examples"
+            games = choose_games(game or (), relay_only, private, include or ())
+            subject, files = _subject(games, bool(game))
             origins = gate.check_origins(allow_origin or ())
-            _check_proxies(trusted_proxies)
+            names = check_hosts(allow_host or ())
+            proxies = check_proxies(trusted_proxies)
+            tunnel = Tunnel() if share else None
             hook = _load_hook(auth) if auth else None
             # The port comes first, so that a clash is reported before a long download.
             listener = stack.enter_context(listen(host, port))
             kept = choose_store(store, f"port {listener.getsockname()[1]}", limits.stored_bytes)
             options = Options(kept, origins, hook, status_token, relay_only, rules)
             app = build_app(games, limits, options)
-        except ValueError as error:
+        except (ValueError, ToolError) as error:
             fail(str(error))
         if store and isinstance(kept, SqliteStore):
             stack.callback(_alone_with(kept.path).release)
-        link = link_to(listener) + ("" if relay_only else FIRST_ROOM)
-        lines = [f"Jostle is serving {subject} at {link}"]
-        lines += [handed_out(*bundles)] if bundles else []
+        query = "" if relay_only else f"?room={first_room(lasting_secret(kept), game or ())}"
+        lines = [f"Jostle is serving {subject} at {link_to(listener)}{query}", *files]
+        for_people = log_format == LogFormat.text and not relay_only
+        lines += advice(listener, query, share) if for_people else []
         if not relay_only:
             prepare_runtime()
-            lines += _advice(listener) if log_format == LogFormat.text else []
         elif gate.open_to_all(options):
             lines.append("Pages on any site may use it. --allow-origin URL narrows that.")
+        hosts = KnownHosts(app, names, on_network(listener))
+        if tunnel:
+            stack.callback(tunnel.close)
+            proxies += check_proxies(urlsplit(link_to(listener)).hostname or "")
+
+        def started() -> None:
+            typer.echo("\n".join(lines))
+            if tunnel:
+                named = partial(_announce_tunnel, hosts, query, for_people)
+                tunnel.open(link_to(listener).rstrip("/"), named, warn)
+
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(
-                app,
-                listener,
-                limits.message_bytes,
-                started=lambda: typer.echo("\n".join(lines)),
-                proxies=trusted_proxies,
-            )
+            server.run(hosts, listener, limits.message_bytes, started, proxies)
 
 
 def _add_limit_flags(command: Any) -> None:
@@ -141,14 +171,6 @@ def _add_limit_flags(command: Any) -> None:
 
 
 _add_limit_flags(serve)
-
-
-def _check_proxies(proxies: str) -> None:
-    for entry in proxies.replace(",", " ").split():
-        try:
-            ipaddress.ip_network("0.0.0.0/0" if entry == "*" else entry)
-        except ValueError:
-            fail(f"--trusted-proxies takes addresses or networks like 10.0.0.0/8, not {entry!r}.")
 
 
 def _load_hook(path: Path) -> Authenticate:
@@ -174,23 +196,27 @@ def _alone_with(path: Path) -> FileLock:
     return lock
 
 
-def _advice(listener: socket.socket) -> list[str]:
-    host, port = listener.getsockname()[:2]
-    address = ipaddress.ip_address(host)
-    lines = ["Open the link in two tabs to play together. Ctrl+C stops the server."]
-    if address.is_loopback:
-        lines.append("To let other devices on your network join, add --host 0.0.0.0")
-        return lines
-    links = [link_to(listener) + FIRST_ROOM]
-    if address.is_unspecified:
-        links = [f"http://{other}:{port}/{FIRST_ROOM}" for other in _network_addresses()]
-        lines += [f"From other devices: {link}" for link in links]
-    return lines + (qr_code(links[0]) if links else [])
+def _subject(games: list[GameFile], named: bool) -> tuple[str, list[str]]:
+    """What is served, in a few words, and the lines that list its files."""
+    if not named:
+        return "the examples" if games else "rooms", []
+    if len(games) == 1:
+        bundle = reviewed(games[0])
+        return bundle.title, [handed_out(bundle)]
+    lines = []
+    for game in games:
+        try:
+            lines.append(f"{game.name}: {handed_out(reviewed(game), cover(game))}")
+        except GameFileError as error:
+            warn(f"{game.name} is left out until this is mended: {error}")
+    return f"{len(lines)} games", lines
 
 
-def _network_addresses() -> list[str]:
-    import ifaddr
-
-    found = (entry.ip for adapter in ifaddr.get_adapters() for entry in adapter.ips)
-    addresses = (ipaddress.ip_address(text) for text in found if isinstance(text, str))
-    return [str(each) for each in addresses if not (each.is_loopback or each.is_link_local)]
+def _announce_tunnel(hosts: KnownHosts, query: str, with_code: bool, name: str) -> None:
+    hosts.names.append(name)
+    link = f"https://{name}/{query}"
+    lines = [
+        f"On the internet: {link}",
+        "It may take some seconds to answer, and ends with Ctrl+C.",
+    ]
+    typer.echo("\n".join(lines + (qr_code(link) if with_code else [])))

@@ -19,7 +19,7 @@ from jostle_relay._site.games.paths import paths_in
 from jostle_relay._site.games.source import TOO_LONG, Outline, is_module, outline
 from jostle_relay._site.kinds import is_data, is_media
 
-__all__ = ["Bundle", "GameFile", "GameFileError", "examples"]
+__all__ = ["Bundle", "GameFile", "GameFileError", "examples", "name_for"]
 
 LARGEST_BUNDLE_BYTES = 32 << 20
 LONGEST_NAME = 32
@@ -66,8 +66,8 @@ class GameFile:
         folder = Folder(path.parent, tuple(other.resolve() for other in private))
         if not folder.file(path.name):
             raise GameFileError(f"{path} is a hidden or private file, which is never served.")
-        name = re.sub(r"[^a-z0-9_]+", "-", path.stem.lower()).strip("-")[:LONGEST_NAME]
-        return cls(name or "game", folder.spelling(path.name) or path.name, folder, tuple(include))
+        file = folder.spelling(path.name) or path.name
+        return cls(name_for(path.stem), file, folder, tuple(include))
 
     def bundle(self) -> Bundle:
         """Read the game as it is on disk now."""
@@ -166,6 +166,10 @@ class GameFile:
             # A package comes whole, as it may load its modules by computed names.
             if self.folder.file(f"{parts[0]}/__init__.py"):
                 yield from (name for name in self.folder.walk(parts[0]) if name.endswith(".py"))
+
+
+def name_for(stem: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", stem.lower()).strip("-")[:LONGEST_NAME] or "game"
 
 
 def examples() -> list[GameFile]:
