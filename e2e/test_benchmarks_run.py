@@ -17,6 +17,7 @@ def bench(*arguments):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the relay's benchmarks read /proc")
+@pytest.mark.thorough
 def test_every_benchmark_gives_figures():
     done = bench("--quick", "--json")
     assert done.returncode == 0, done.stderr

@@ -13,6 +13,7 @@ def wait_for_outcome(tabs):
 
 
 @pytest.mark.jostle("bridge")
+@pytest.mark.thorough
 def test_a_bridge_breaks_under_the_truck_until_it_is_braced(tabs):
     ann, bob = both = tabs(2)
     lay(ann, (-1, 0), (1, 0))

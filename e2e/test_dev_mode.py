@@ -27,9 +27,9 @@ def control(room, me, dt):
         print("seat", me.seat, "says \\x1b[2J", sizes.NAME)
     if "KeyX" in me.pressed:
         raise ValueError("boom")
-    while "KeyL" in me.keys:
-        print("looping") if dt else None
-        dt = 0
+    if "KeyL" in me.keys:
+        print("looping")
+        any(iter(int, 1))  # in C, where nothing can stop it
 """
 BAD_RULE = "@game.every(0.1)\ndef tick(room):\n    1 / 0\n"
 SEES = """async (name) => {

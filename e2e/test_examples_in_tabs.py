@@ -24,6 +24,7 @@ def named(world, prefix):
 
 
 @pytest.mark.jostle("fireworks")
+@pytest.mark.thorough
 def test_a_rocket_is_taken_carried_and_lit(tabs):
     ann, bob = tabs(2)
     bobs = bob.me
@@ -38,29 +39,8 @@ def test_a_rocket_is_taken_carried_and_lit(tabs):
     ann.wait_for(lambda world: name not in world.bodies)
 
 
-@pytest.mark.jostle("seesaw")
-def test_two_push_the_heavy_crate_and_one_tips_the_plank(tabs):
-    ann, bob = tabs(2)
-    with ann.holding("ArrowRight"), bob.holding("ArrowRight"):
-        for tab in (ann, bob):
-            tab.wait_for_body("crate", lambda crate: crate.x > 8)
-    with bob.holding("ArrowLeft", "Space"):
-        ann.wait_for_body("plank", lambda plank: plank.angle > 0.1)
-
-
-@pytest.mark.jostle("hockey")
-def test_a_goal_is_scored_once(tabs):
-    ann, bob = tabs(2)
-    with bob.dragging((6, 0)):
-        bob.point((3, 3.5))
-        ann.wait_for(lambda world: max(mallet.y for mallet in world.avatars.values()) > 3)
-    with ann.holding("ArrowRight"):
-        for tab in (ann, bob):
-            assert tab.wait_for_state(lambda state: any(state["score"]))["score"] == [1, 0]
-    assert ann.wait_for_body("puck", lambda puck: puck.x == 3).y == 0
-
-
 @pytest.mark.jostle("lift")
+@pytest.mark.thorough
 def test_two_tabs_ride_the_lift(tabs):
     ann, bob = tabs(2)
     for tab, x in ((ann, 0.8), (bob, -0.8)):

@@ -142,6 +142,7 @@ def patient(monkeypatch):
 
 
 @pytest.mark.usefixtures("patient")
+@pytest.mark.thorough
 def test_the_creator_outlasts_a_slow_reload_and_an_outage_and_is_then_succeeded(
     tabs, relay, cable, monkeypatch
 ):
@@ -183,6 +184,7 @@ class TestPublishedSites:
         yield relay
         relay.stop()
 
+    @pytest.mark.thorough
     def test_two_games_on_a_bare_relay_share_nothing_by_sharing_a_code(self, tabs, relay, tmp_path):
         for name in ("one", "two"):
             (tmp_path / f"{name}.py").write_text("from jostle import Game\n\ngame = Game()\n")

@@ -44,6 +44,7 @@ HEAP_BYTES = """() => {
 }"""
 
 
+@pytest.mark.thorough
 def test_ten_thousand_messages_each_way_and_fifty_reconnections_leak_nothing(tabs, cable):
     ann = tabs.open(url=cable.url)
     me = ann.me

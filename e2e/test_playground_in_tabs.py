@@ -16,6 +16,7 @@ def agree(one, other):
     )
 
 
+@pytest.mark.thorough
 def test_three_tabs_share_a_crate_and_a_late_one_agrees(tabs, relay):
     ann, bob, cat = tabs(3)
     bobs, cats = bob.me, cat.me

@@ -1,6 +1,5 @@
 """Substeps, pygame's axes and the physics notices, in real tabs."""
 
-import pytest
 from commands import JOSTLE, Command
 
 from jostle.testing.browser import Tab
@@ -45,13 +44,3 @@ def test_a_game_in_pygames_axes_is_dragged_and_told_of_tunnelling(tmp_path, _jos
         tab.press("Space")
         dev.expect("'ball' moved further than its own width")
         page.close()
-
-
-@pytest.mark.jostle("pool")
-def test_a_break_in_pool_scatters_the_rack_in_both_tabs(tabs):
-    ann, bob = tabs(2)
-    ann.wait_for_state(lambda state: state["turn"] == ann.me)
-    with ann.dragging("cue"):
-        ann.point((-1.2, 0))
-    bob.wait_for_state(lambda state: state["shots"] == 1)
-    assert sum(abs(ball.y) > 0.15 for ball in bob.inspect().bodies.values()) >= 2

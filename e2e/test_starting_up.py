@@ -172,6 +172,7 @@ def test_a_download_that_fails_is_reported_and_does_not_hang(tabs, name, answer,
     page.get_by_text(message).first.wait_for()
 
 
+@pytest.mark.thorough
 def test_installed_from_a_git_url_it_serves_the_playground_elsewhere(tabs, tmp_path):
     # A repository of the files as they are now, so that uncommitted work is tested too.
     repository, environment = tmp_path / "repository", tmp_path / "environment"

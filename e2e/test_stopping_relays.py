@@ -201,6 +201,7 @@ def test_only_the_latest_holder_of_a_room_can_write_renew_or_release_it(stack, s
     assert shared.exists(lease)
 
 
+@pytest.mark.thorough
 def test_a_short_soak_beside_a_flood_and_a_stalled_reader_loses_no_event():
     soak = [sys.executable, Path(__file__).parents[1] / "bench/soak.py"]
     sizes = ["--rooms", "8", "--seconds", "3", "--beside-seconds", "2"]

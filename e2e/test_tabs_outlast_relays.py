@@ -1,5 +1,6 @@
 """Real tabs through a restart, nginx over TLS, and the death of one of two relays."""
 
+import socket
 import ssl
 import urllib.request
 from contextlib import ExitStack, suppress
@@ -54,6 +55,7 @@ def come_back(*tabs):
     assert [tab.me for tab in tabs] == [1, 2]
 
 
+@pytest.mark.thorough
 def test_tabs_play_on_through_a_restart_and_a_crash(tabs, relay):
     ann, bob = tabs(2)
     for end, mover, watcher, x in [(relay.stop, bob, ann, 0.5), (relay.kill, ann, bob, 7.8)]:
@@ -88,6 +90,23 @@ class TestBehindNginx:
     def relay(self, relays):
         return relays[0]
 
+    def test_a_page_under_the_sites_own_name_joins_and_another_sites_does_not(
+        self, stack, relays, tmp_path
+    ):
+        port = stack.enter_context(nginx(tmp_path, relays))
+        tls = ssl.create_default_context(cafile=tmp_path / "certificate.pem")
+
+        def join(origin):
+            line = socket.create_connection(("127.0.0.1", port))
+            options = {"sock": line, "ssl": tls, "server_hostname": "127.0.0.1", "origin": origin}
+            answer = Writer(stack, "wss://games.example.org/ws/room", **options).welcome
+            return getattr(answer, "code", "welcome")
+
+        assert join("https://games.example.org") == "welcome"
+        assert join("https://other.test") == join("http://localhost") == "origin"
+        assert not any("proxy" in relay.log.read_text() for relay in relays)
+
+    @pytest.mark.thorough
     def test_over_tls_an_idle_room_stays_open_and_outlives_its_relay(
         self, stack, relays, tabs, tmp_path, monkeypatch
     ):

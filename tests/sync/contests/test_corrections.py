@@ -28,6 +28,7 @@ def test_nobody_is_drawn_in_the_floor_of_the_lift_example(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_long_brawl_leaves_no_replay_sinking():
     brawl(2, 15, 0.25)
 
