@@ -49,11 +49,13 @@ def origin_allowed(connection: HTTPConnection, options: Options) -> bool:
     if not origin or origin in options.origins or open_to_all(options):
         return True
     scheme, _, theirs = origin.partition("://")
-    host = headers.get("host", "").lower()
-    ours = (host, headers.get("x-forwarded-host", "").lower())
+    host, forwarded = headers.get("host", "").lower(), headers.get("x-forwarded-host", "").lower()
+    # A loopback name that a proxy has put in says nothing of the site.
+    host = forwarded if forwarded and LOOPBACK.fullmatch(host) else host
+    ours = (host, forwarded)
     if theirs and theirs in [name.removesuffix(_USUAL_PORTS.get(scheme, "")) for name in ours]:
         return True
-    return all(map(LOOPBACK.fullmatch, [theirs, ours[1] or host]))
+    return all(map(LOOPBACK.fullmatch, [theirs, host]))
 
 
 async def admit(connection: HTTPConnection, key: Key, options: Options, seconds: float) -> None:
