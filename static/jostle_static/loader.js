@@ -8,6 +8,9 @@ const DOWNLOAD_SHARE = 0.7; // of the progress bar
 
 class DownloadError extends Error {}
 
+// A built site keeps some files under other names, or compressed.
+const stored = (shelf, name) => shelf.stored?.[name] ?? { name, size: shelf.sizes[name] };
+
 /**
  * Resolves to a `pyodide` whose working directory, /game, is ready for a game's files, and to its
  * `start`: "cold", or from a "snapshot".
@@ -36,8 +39,6 @@ async function startPython(site, baseUrl, onProgress, snapshot, memory) {
   const address = (path) => new URL(path, baseUrl).href;
   const indexURL = address(python.url);
   const download = downloader(onProgress);
-  // A built site keeps some files under other names, or compressed.
-  const stored = (shelf, name) => shelf.stored?.[name] ?? { name, size: shelf.sizes[name] };
   const place = (shelf, name) => address(shelf.url + stored(shelf, name).name);
   const fromShelf = (shelf, name) => {
     const file = download(place(shelf, name), stored(shelf, name).size, shelf.sizes[name]);
@@ -111,6 +112,16 @@ __import__("zipimport").zipimporter.invalidate_caches = lambda self: None
 }
 
 export const downloadGame = (game, baseUrl) => downloader(() => {})(new URL(game.bundle, baseUrl).href, 0).bytes;
+
+/** Resolves to a function that gives a `pyodide` the relay's core. */
+export async function downloadRelay({ runtime: { library } }, baseUrl) {
+  const url = new URL(library.url + stored(library, "relay.zip").name, baseUrl);
+  const zip = await downloader(() => {})(url.href, 0).bytes;
+  return (pyodide) => {
+    unpack(pyodide.FS, zip, pyodide.runPython("__import__('site').getsitepackages()[0]"));
+    pyodide.runPython("__import__('importlib').invalidate_caches()");
+  };
+}
 
 /** Puts another game, or another version, in place of the one that `pyodide` has. */
 export function replaceGame(pyodide, bundle) {

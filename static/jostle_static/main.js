@@ -1,4 +1,5 @@
 // Loads the game, joins the room, and routes what the worker says to the rest of the page.
+import { isAlone, offerAlone, playAlone, showAlone } from "./alone.js";
 import { startAudioOnPress } from "./audio.js";
 import { $ } from "./dom.js";
 import { DrawnButtons } from "./drawn-buttons.js";
@@ -22,6 +23,8 @@ const PROBE_MS = 6000;
 const COMPLAINT_MS = 12_000;
 const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const SLOW_FRAMES = 120;
+const DROPS_TO_OFFER = 5; // In mid-game, where playing alone means starting again.
+const TURNED_AWAY = ["relay_full", "too_many_connections", "too_many_joins", "too_many_rooms", "origin", "version"];
 
 const reload = () => location.reload();
 let ready, becomeReady, neverReady;
@@ -66,6 +69,7 @@ class Table {
   #askedForSeat = false;
   #moving = false; // Until the next game has loaded, what the worker says is of the last.
   #left = false;
+  #drops = 0;
   #buttons = new DrawnButtons($("drawn-buttons"), (label, repeat) => this.act("press", label, repeat));
   #fields = null; // These two are promises, as only a game that has them loads them.
   #chat = null;
@@ -73,10 +77,10 @@ class Table {
   #frames = { count: 0, seconds: 0, since: performance.now() };
 
   constructor(site, game, room, query) {
-    this.#load(site, game);
     this.site = site;
     this.link = new URL(location.href);
     this.#enter(game, room, query);
+    this.#load(site, game);
 
     const assetUrl = (file) => new URL(this.game.assets + published(this.game, file).split("/").map(encodeURIComponent).join("/") + (dev ? `?${dev.version}` : ""), base);
     this.recordButton = new RecordButton(assetUrl);
@@ -188,7 +192,8 @@ class Table {
   }
 
   #load(site, game) {
-    this.#tell("load", { site, game, base: base.href, echo: Boolean(dev) });
+    const alone = isAlone(site) && { checkpoint: this.ticket.checkpoints?.[game.name] ?? "" };
+    this.#tell("load", { site, game, base: base.href, echo: Boolean(dev), alone });
   }
 
   #tell(type, data) {
@@ -277,6 +282,8 @@ class Table {
 
   #setStatus(status) {
     document.body.dataset.status = this.#status = status;
+    this.#drops = 0;
+    offerAlone(null);
     if (status === "failed" || status === "refused") this.sounds.music.track = null;
   }
 
@@ -304,7 +311,8 @@ class Table {
     if (code === "replaced") this.ticket.resume = "";
     const watch = code === "room_full" && !this.spectate && { Watch: () => this.#changeRole(true) };
     const hopeless = code === "removed" || code === "bad_room";
-    fail({ title, message, actions: { ...watch, ...(hopeless || { "Try again": reload }), ...newRoom } });
+    const alone = TURNED_AWAY.includes(code) && { "Play alone": () => playAlone(this.room) };
+    fail({ title, message, actions: { ...watch, ...(hopeless || { "Try again": reload }), ...newRoom, ...alone } });
   }
 
   #onError({ summary, where, traceback }) {
@@ -337,7 +345,11 @@ class Table {
 
     dropped: () => {
       if (this.#status === "connecting") showProgress(LOADING_SHARE, "Cannot reach the relay. Still trying…");
+      const lost = this.#status === "connecting" || (this.#status === "reconnecting" && ++this.#drops >= DROPS_TO_OFFER);
+      if (lost) offerAlone(this.room);
     },
+
+    checkpoint: (text) => (this.ticket.checkpoints = { ...this.ticket.checkpoints, [this.game.name]: text }),
 
     news: ({ link, resume, roster, controls, chat, storage, notices = [], advice = [], sounds = [], effects = [], music, faults = [], error }) => {
       if (resume) this.ticket.resume = resume;
@@ -443,6 +455,7 @@ async function start() {
   }
   const room = roomAt(url);
   showPlace(site, game, room);
+  showAlone(site);
   if (!game) {
     const actions = { "Front page": () => location.assign(location.pathname) };
     fail({ title: "No such game", message: `There is no game called "${wanted}" here.`, actions });

@@ -27,6 +27,8 @@ export function newRoomCode() {
 export function roomLink(site, game, room) {
   const url = new URL(location.pathname, location.href);
   url.searchParams.set("room", room);
+  const alone = new URLSearchParams(location.search).get("alone");
+  if (alone) url.searchParams.set("alone", alone);
   if (game.name !== site.default) url.searchParams.set("game", game.name);
   return url;
 }

@@ -1,5 +1,5 @@
 // Runs Python, the socket and the game's clock. A hidden page loses its timers; a worker does not.
-import { downloadGame, loadPython, replaceGame, unpackGame } from "./loader.js";
+import { downloadGame, downloadRelay, loadPython, replaceGame, unpackGame } from "./loader.js";
 import { mountMedia } from "./media-files.js";
 import { feedWatchdog, startWatchdog } from "./watchdog.js";
 
@@ -14,6 +14,7 @@ const tell = (type, data, transfer = []) => postMessage({ type, data }, transfer
 const python = {}; // The driver's methods. Each look-up makes a proxy, so each is looked up once.
 let address = null;
 let socket = null;
+let local = null; // The relay, for one who plays alone.
 let timer = null;
 let running = false;
 let starting = null;
@@ -30,7 +31,7 @@ function copyAndFree(bytes) {
 }
 
 function connect() {
-  const mine = (socket = new WebSocket(address));
+  const mine = (socket = local?.connect() ?? new WebSocket(address));
   mine.binaryType = "arraybuffer";
   const timeout = setTimeout(() => mine.readyState === WebSocket.CONNECTING && mine.close(), CONNECT_TIMEOUT_MS);
   const listen = (type, action) =>
@@ -105,6 +106,7 @@ function tick() {
     }
     report();
   });
+  if (local) work(() => local.run());
 }
 
 function report() {
@@ -123,8 +125,13 @@ function prepare({ site, base }) {
 }
 
 // A second load keeps Python, and replaces only the game.
-async function load({ site, game, base, echo }) {
-  const [started, bundle] = await Promise.all([prepare({ site, base }), downloadGame(game, base)]);
+async function load({ site, game, base, echo, alone }) {
+  const [started, bundle, installRelay, relayScript] = await Promise.all([
+    prepare({ site, base }),
+    downloadGame(game, base),
+    alone && downloadRelay(site, base),
+    alone && import("./local-relay.js"),
+  ]);
   const start = self.pyodide ? "warm" : started.start;
   if (self.pyodide) replaceGame(self.pyodide, bundle);
   else unpackGame(started.pyodide.FS, bundle);
@@ -135,6 +142,12 @@ async function load({ site, game, base, echo }) {
   if (echo) {
     self.pyodide.setStdout({ batched: (text) => tell("printed", { text, error: false }) });
     self.pyodide.setStderr({ batched: (text) => tell("printed", { text, error: true }) });
+  }
+  local?.destroy();
+  local = null;
+  if (alone) {
+    installRelay(self.pyodide);
+    local = new relayScript.LocalRelay(self.pyodide, alone.checkpoint, (text) => tell("checkpoint", text));
   }
   const module = self.pyodide.pyimport("jostle._browser");
   const driver = module.Driver(`/game/${game.file}`, game.fingerprint, echo);

@@ -229,14 +229,14 @@ def test_a_broken_node_costs_only_the_precompiled_code(mirror, monkeypatch, tmp_
     (tmp_path / "node").write_text("#!/bin/sh\necho too old\nexit 1\n")
     (tmp_path / "node").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert list(cache.prepare().library.sizes) == ["jostle.zip"]
+    assert list(cache.prepare().library.sizes) == ["jostle.zip", "relay.zip"]
     assert "too old" in caplog.text
 
 
 def test_compiled_code_is_added_when_node_comes_and_kept_when_it_goes(
     mirror, monkeypatch, tmp_path
 ):
-    assert list(cache.prepare().library.sizes) == ["jostle.zip"]
+    assert list(cache.prepare().library.sizes) == ["jostle.zip", "relay.zip"]
     (tmp_path / "node").write_text('#!/bin/sh\necho compiled >"$4"\n')
     (tmp_path / "node").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -107,6 +107,8 @@ class Site:
     default: str
     fingerprints: dict[str, str]
     runtime: Any
+    alone: bool
+    """It was built with no relay."""
 
     @classmethod
     def at(cls, link: Link) -> "Site | None":
@@ -125,6 +127,7 @@ class Site:
                 str(site["default"] or ""),
                 {str(game["name"]): str(game["fingerprint"]) for game in site["games"]},
                 site["runtime"],
+                bool(site.get("alone")),
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             return None

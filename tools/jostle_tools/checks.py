@@ -70,6 +70,9 @@ def site_and_relay(link: Link) -> Iterator[Finding]:
         site = Site.at(link)
         if site:
             yield from _page(link, site)
+        if site and site.alone:
+            yield Finding("ok", "The site needs no relay: each visitor plays alone")
+            return
         relay = site.relay if site else link
         origin = link.origin if site else None
         health = fetch(relay, "healthz")

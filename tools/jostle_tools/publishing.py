@@ -24,10 +24,10 @@ PACKED_SUFFIX = ".gzip"
 
 
 def site_files(
-    game: GameFile, bundle: Bundle, runtime: Runtime, relay: str, name: str
+    game: GameFile, bundle: Bundle, runtime: Runtime, relay: str | None, name: str
 ) -> dict[str, bytes]:
     description = routes.describe(runtime, [(replace(game, name=name), bundle)])
-    description["relay"] = relay
+    description |= {"relay": relay, "alone": relay is None}
     files = {".nojekyll": b""}  # or GitHub Pages leaves out names that start with "_"
 
     for path in sorted(routes.STATIC.root.rglob("*")):

@@ -106,7 +106,10 @@ def _folder_as_in_a_tab(request: pytest.FixtureRequest, game: Path) -> Path:
     if not marked and files.keys() == bundle.sources:
         return game.parent
     folder: Path = request.getfixturevalue("tmp_path_factory").mktemp("game")
-    for name, content in files.items():
+    media = {
+        name: (game.resolve().parent / real).read_bytes() for name, real in bundle.media.items()
+    }
+    for name, content in (files | media).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return folder

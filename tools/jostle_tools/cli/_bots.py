@@ -71,6 +71,8 @@ def bots(
         fingerprint = bundle.fingerprint
         link = Link.parse(url)
         site = Site.at(replace(link, room=room or link.room))
+    if site and site.alone:
+        fail("That site was built with no --relay, so nobody can join its players.")
     name = _name_on(site, link, file, fingerprint)
     code = room or link.room or new_room_code(SystemRandom())
     relay = site.relay if site else link

@@ -19,8 +19,12 @@ from jostle_tools.cli._terminal import explained, fail, prepare_runtime, reviewe
 def build(
     game: Annotated[Path, typer.Argument(metavar="GAME", help="Your game's file.")],
     relay: Annotated[
-        str, typer.Option(metavar="URL", help="The relay to play on, as wss://relay.example.com.")
-    ],
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="The relay to play on, as wss://relay.example.com. With none, each plays alone.",
+        ),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("dist"),
     name: Annotated[
         str | None,
@@ -35,8 +39,9 @@ def build(
     if name is not None and not re.fullmatch(rf"[a-z0-9_-]{{1,{LONGEST_NAME}}}", name):
         fail(f"--name takes up to {LONGEST_NAME} lower-case letters, digits, - and _.")
     with explained(), writing():
-        link = Link.parse(relay)
-        if link.room:
+        link = None if relay is None else Link.parse(relay)
+        address = link.socket_base if link else None
+        if link and link.room:
             fail(f"--relay takes the relay's address with no room: {link.socket_base}")
         publishing.check_target(out, GameFile.at(game).folder)
         file = GameFile.at(game, [out], include or ())
@@ -45,13 +50,14 @@ def build(
             _running.check(file, bundle)
         unused = left_out(file, bundle)
         runtime = prepare_runtime()
-        files = publishing.site_files(file, bundle, runtime, link.socket_base, name or file.name)
+        files = publishing.site_files(file, bundle, runtime, address, name or file.name)
         publishing.write_site(out, files)
 
     own = sorted(bundle.own)
     packages = [path.split("/")[1] for path in bundle.files if path.endswith("-info/METADATA")]
     size = sum(map(len, files.values())) / 1e6
-    typer.echo(f"Built {bundle.title} in {out} ({size:.1f} MB), to play on {link.socket_base}")
+    where = f"on {address}" if link else "alone. For friends to play together, add --relay."
+    typer.echo(f"Built {bundle.title} in {out} ({size:.1f} MB), to play {where}")
     typer.echo(f"Anyone can read: {', '.join([*own, *sorted(bundle.media)])}")
     if packages:
         typer.echo(f"Packages: {', '.join(sorted(p.removesuffix('.dist-info') for p in packages))}")
@@ -59,7 +65,7 @@ def build(
         more = f" and {len(unused) - MOST_LISTED} more" if len(unused) > MOST_LISTED else ""
         listed = ", ".join(unused[:MOST_LISTED]) + more
         typer.echo(f"Left out, as the game does not name them (see --include): {listed}")
-    if not link.secure and not link.local:
+    if link and not link.secure and not link.local:
         warn("A page on https cannot open a ws:// relay. Most hosts need wss://.")
     typer.echo(
         f"Upload the folder, then check it with: {command('jostle')} doctor https://YOUR-SITE/"

@@ -46,7 +46,7 @@ class Shelf:
 @dataclass(frozen=True, slots=True)
 class Runtime:
     python: Shelf  # Pyodide, pymunk and msgpack
-    library: Shelf  # the `jostle` package and, where it could be made, the code cache
+    library: Shelf  # `jostle`, the relay's core and, where it could be made, the code cache
 
     @property
     def shelves(self) -> dict[str, Shelf]:
@@ -104,9 +104,9 @@ def prepare_python(root: Path, report: Report) -> Shelf:
 
 
 def _prepare_library(root: Path, python: Shelf, report: Report) -> Shelf:
-    library = _pack_library()
+    library, relay = _pack_library(), _pack_relay()
     node = shutil.which("node")
-    plain = root / f"library-{_digest(library + python.digest.encode())}"
+    plain = root / f"library-{_digest(library + relay + python.digest.encode())}"
     compiled = plain.with_name(f"{plain.name}-compiled")
     folder = compiled if node else plain
     # Compiled code outlasts the Node.js that made it, as when a cache is copied into an image.
@@ -115,7 +115,7 @@ def _prepare_library(root: Path, python: Shelf, report: Report) -> Shelf:
     with _writing(root, report) as scratch:
         if shelf := _open_shelf(folder):
             return shelf
-        files = {"jostle.zip": library}
+        files = {"jostle.zip": library, "relay.zip": relay}
         if node:
             report("Compiling Python modules for a faster start", None)
             files |= _precompile(node, python, library, scratch)
@@ -134,6 +134,15 @@ def _pack_library() -> bytes:
             for path in package.rglob("*.py")
             if path.relative_to(package).parts[0] != "testing"
         }
+    )
+
+
+def _pack_relay() -> bytes:
+    """Only a tab that plays alone fetches it."""
+    package = Path(__file__).parents[2]
+    paths = [*package.glob("*.py"), *package.glob("_core/**/*.py")]
+    return packing.archive(
+        {p.relative_to(package.parent).as_posix(): p.read_bytes() for p in paths}
     )
 
 
