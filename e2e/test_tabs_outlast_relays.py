@@ -104,7 +104,7 @@ class TestBehindNginx:
 
         assert join("https://games.example.org") == "welcome"
         assert join("https://other.test") == join("http://localhost") == "origin"
-        assert not any("proxy" in relay.log.read_text() for relay in relays)
+        assert not any("WARNING" in relay.log.read_text() for relay in relays)
 
     @pytest.mark.thorough
     def test_over_tls_an_idle_room_stays_open_and_outlives_its_relay(
