@@ -55,14 +55,16 @@ def test_a_site_with_no_relay_plays_from_a_plain_file_server(tabs, host):
             at = tab.page.evaluate("(p) => jostle.locate(...p)", [(x + 0.5) / 8, 6 - (y + 0.5) / 8])
             assert picture.getpixel((at["x"], at["y"])) == tiles.getpixel((x, y)), (x, y)
 
-    me = tab.me
+    me, computer = tab.inspect().players
+    tab.wait_for(lambda world: world.avatars[computer].x > 8.5)
     with tab.holding("ArrowRight"):
         ticks = tab.wait_for(lambda world: world.avatars[me].x > 7).state["ticks"]
-    tab.wait_for_state(lambda state: state["ticks"] > ticks + 25)  # so it has been kept
+    tab.wait_for_state(lambda state: state["ticks"] > ticks + 15)  # so it has been kept
     tab.reload()
     world = tab.inspect()
     assert (world.me, world.state["rolled"]) == (me, state["rolled"])
     assert world.avatars[me].x > 7
+    tab.wait_for(lambda world: world.players == [me, computer] and not world.away)
 
     tab.page.get_by_role("button", name="New game").click()
     tab.wait_until_ready()

@@ -93,8 +93,9 @@ def assert_agree(peers, tolerance=0.002):
             assert peer.room.owner(name) == first.owner(name), (peer.name, name)
             assert here.get_distance(there) <= tolerance, (peer.name, name, here, there)
             assert abs(angle - other_angle) <= tolerance, (peer.name, name)
+    clients = [c for p in peers for c in (p._client, *p._client._computers._running.values())]
     for name in first.bodies:
-        simulating = [peer.room.me.id for peer in peers if peer.room.owns(name)]
+        simulating = [client.room.me.id for client in clients if client.room.owns(name)]
         assert simulating == ([] if name in first.platforms else [first.owner(name)]), name
 
 

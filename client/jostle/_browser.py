@@ -18,7 +18,7 @@ from jostle import _advice
 from jostle._client.client import Client
 from jostle._drawing.effects import for_painter
 from jostle._drawing.stage import Stage
-from jostle._loading import GameLoadError, load_game
+from jostle._loading import GameLoadError, load_again, load_game
 from jostle._protocol.actions import MAX_LINE_CHARACTERS
 from jostle.player import _color_of
 
@@ -85,6 +85,7 @@ class Driver:
             password=password,
             spectate=spectate,
             stored=dict(json.loads(stored)),
+            load=lambda: load_again(self._file),
         )
         if self._dev:
             self._client.advice = deque()
@@ -283,7 +284,14 @@ class Driver:
             "password": settings.has_password,
             "seats": settings.seat_limit or self._game.seats,
             "players": [
-                {"id": p.id, "name": p.name, "color": p.color, "seat": p.seat, "away": p.away}
+                {
+                    "id": p.id,
+                    "name": p.name,
+                    "color": p.color,
+                    "seat": p.seat,
+                    "away": p.away,
+                    "computer": p.computer,
+                }
                 for p in (*room.players.values(), *room.spectators.values())
             ],
         }

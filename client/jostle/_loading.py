@@ -52,6 +52,20 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     return _game_in(module, file)
 
 
+def load_again(path: str | os.PathLike[str]) -> Game:
+    """A second copy of a game that is running, which shares no module of the author's with it."""
+    folder, packages = os.path.join(os.path.dirname(os.path.abspath(path)), ""), "site-packages"
+    files = {
+        n: str(getattr(each, "__dict__", {}).get("__file__")) for n, each in sys.modules.items()
+    }
+    own = [name for name, file in files.items() if file.startswith(folder) and packages not in file]
+    first = {name: sys.modules.pop(name) for name in own}
+    try:
+        return load_game(path)
+    finally:
+        sys.modules.update(first)
+
+
 def forget_modules(*folders: str) -> None:
     """Have the modules under these folders run again when they are next imported."""
     inside = tuple(os.path.join(folder, "") for folder in folders)

@@ -10,7 +10,7 @@ from ._authoring.hooks import Hooks
 from ._physics.substeps import MAX_SUBSTEPS
 from ._protocol.budget import MIN_BITS_PER_SECOND
 from ._protocol.codes import GAME_ID_RULE, is_game_id
-from ._protocol.level import SEND_RATES
+from ._protocol.level import MAX_COMPUTERS, SEND_RATES
 from ._protocol.records import STEP
 from .errors import UsageError
 from .visibility import RuleSet, _describe_set
@@ -32,6 +32,7 @@ class Game:
     `send_rate` is snapshots a second: 20, 30 or 60. More shows others sooner, for more bytes.
     With `predict`, every tab runs every body in the present, so that moving players meet exactly.
     `chat` adds a chat panel. `cursors` shows everyone's pointer, and puts it in `player.pointer`.
+    While fewer people than `computers` play, computer players take the other seats.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Game:
         send_rate: int = 20,
         chat: bool = False,
         cursors: bool = False,
+        computers: int = 0,
     ) -> None:
         if not _is_size(size):
             raise UsageError(f"size must be a positive (width, height), not {size!r}.")
@@ -70,6 +72,7 @@ class Game:
         self.state = state
         self.visibility = visibility
         self.seats = checks.whole(seats, "seats", 1)
+        self.computers = checks.whole(computers, "computers", 0, min(self.seats, MAX_COMPUTERS))
         self.bandwidth = int(bandwidth)
         self.spectators = checks.whole(spectators, "spectators", 0)
         self.packages = checks.words(packages, "the packages")
@@ -96,6 +99,14 @@ class Game:
         `room` then do nothing. So change nothing here but `me.body`, or do it through `room`.
         """
         return self._hooks.set_only("control", function)
+
+    def computer(self, function: _F) -> _F:
+        """`(room, me, dt)`: work a computer player's controls, before its `control` runs.
+
+        Set `me.axis`, `me.aim`, `me.keys`, `me.pointer` or `me.pointer_down`. Each step starts
+        with nothing held. `room` is what that player sees, so it may also call rules.
+        """
+        return self._hooks.set_only("computer", function)
 
     def update(self, function: _F) -> _F:
         """`(room, dt)`: runs once before each step in every tab, spectators' too."""

@@ -1,13 +1,15 @@
 """A person in the room."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from types import MappingProxyType
 from typing import Any
 
 import pymunk
 from pymunk import Vec2d
 
+from ._authoring import checks
 from ._authoring.input import Cursor, Hands
+from ._authoring.plan import Plan, codes
 from ._authoring.runner import Runner
 from ._protocol.actions import SetProperties
 from ._protocol.records import Controls
@@ -33,11 +35,14 @@ class Player:
         """From 0. None for a spectator."""
         self.away = False
         """Their tab is frozen or cut off."""
+        self.computer = False
+        """A `@game.computer` function plays for them."""
         self.avatar: str | None = None
         """The name of their avatar in `room.bodies`, where it is while this tab can see it."""
         self.body: pymunk.Body | None = None
         """None with no avatar, or while it is out of this tab's sight."""
         self._hands = Hands()
+        self._plan: Plan | None = None
         self._cursor: Cursor | None = None
         self._properties: Mapping[str, Any] = MappingProxyType({})
         self._runner = runner
@@ -60,18 +65,30 @@ class Player:
     def axis(self) -> Vec2d:
         """Arrows, WASD or a stick: x and y in -1..1, with y up unless the game has `y_down`."""
         self._hands.interest.axis = True
-        return Vec2d(*self._hands.now.axis)
+        return Vec2d(*(self._plan or self._hands.now).axis)
+
+    @axis.setter
+    def axis(self, axis: tuple[float, float]) -> None:
+        self._planned("axis").axis = checks.point(axis, "me.axis")
 
     @property
     def aim(self) -> Vec2d:
         """A gamepad's right stick, in the same axes. It is (0, 0) at rest, and at most 1 long."""
         self._hands.interest.aim = True
-        return Vec2d(*self._hands.now.aim)
+        return Vec2d(*(self._plan or self._hands.now).aim)
+
+    @aim.setter
+    def aim(self, aim: tuple[float, float]) -> None:
+        self._planned("aim").aim = checks.point(aim, "me.aim")
 
     @property
     def keys(self) -> Set[str]:
         """The keys and buttons that are held: "Space", "KeyE", "MouseRight", "GamepadA"."""
-        return self._hands.keys()
+        return self._plan.keys if self._plan else self._hands.keys()
+
+    @keys.setter
+    def keys(self, keys: Iterable[str]) -> None:
+        self._planned("keys").keys = codes(keys)
 
     @property
     def pressed(self) -> Set[str]:
@@ -91,11 +108,24 @@ class Player:
     @property
     def pointer(self) -> Vec2d:
         """The mouse or finger, in world coordinates. Another player's needs `cursors=True`."""
-        return Vec2d(*self._pointing.pointer)
+        return Vec2d(*(self._plan or self._pointing).pointer)
+
+    @pointer.setter
+    def pointer(self, position: tuple[float, float]) -> None:
+        self._planned("pointer").pointer = checks.point(position, "me.pointer")
 
     @property
     def pointer_down(self) -> bool:
-        return self._pointing.pointer_down
+        return (self._plan or self._pointing).pointer_down
+
+    @pointer_down.setter
+    def pointer_down(self, down: bool) -> None:
+        self._planned("pointer_down").pointer_down = bool(down)
+
+    def _planned(self, name: str) -> Plan:
+        if not self._plan:
+            raise AttributeError(f"Only a @game.computer function can set its own player's {name}.")
+        return self._plan
 
     @property
     def _pointing(self) -> Controls | Cursor:

@@ -94,8 +94,8 @@ export function showRoster(roster, act) {
   $("open-players").hidden = false;
 
   const rows = ordered.map((player) => {
-    const notes = [player.id === me && "you", player.id === creator && "creator", player.seat === null && "watching", player.away && "away"];
-    const removable = me === creator && player.id !== me;
+    const notes = [player.id === me && "you", player.id === creator && "creator", player.seat === null && "watching", player.computer && "computer", player.away && "away"];
+    const removable = me === creator && player.id !== me && !player.computer;
     return element(
       "li",
       {},

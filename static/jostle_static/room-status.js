@@ -7,7 +7,7 @@
  * @property {boolean} listed What the creator has asked for.
  * @property {boolean} password
  * @property {number} seats
- * @property {{id: number, seat: number | null}[]} players With the spectators.
+ * @property {{id: number, seat: number | null, computer: boolean}[]} players With the spectators.
  */
 
 /**
@@ -18,7 +18,7 @@ const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @param {Roster} roster */
 export function showRoomStatus({ me, locked, listed, password, seats, players }) {
-  const seated = players.filter(({ seat }) => seat !== null).length;
+  const seated = players.filter(({ seat, computer }) => seat !== null && !computer).length;
   const full = seated >= seats;
   // The relay lists a room only while a stranger could walk in and find someone to play with.
   const obstacle =

@@ -14,6 +14,7 @@ _PARAMETERS = {
     "setup": "room, space",
     "avatar": "room, space, player",
     "control": "room, me, dt",
+    "computer": "room, me, dt",
     "update": "room, dt",
     "draw": "room, screen",
     "request": "room, name, player_id",
@@ -40,6 +41,7 @@ class Hooks:
         self.setup: Hook | None = None
         self.avatar: Hook | None = None
         self.control: Hook | None = None
+        self.computer: Hook | None = None
         self.draw: Hook | None = None
         self.request: Hook | None = None
         self.listeners: dict[str, list[Hook]] = {}
@@ -78,7 +80,8 @@ class Hooks:
         return name
 
     def __iter__(self) -> Iterator[Hook]:
-        yield from filter(None, [self.setup, self.avatar, self.control, self.draw, self.request])
+        only = self.setup, self.avatar, self.control, self.computer, self.draw, self.request
+        yield from filter(None, only)
         for group in [*self.listeners.values(), *[named.values() for named in self.named.values()]]:
             yield from group
 

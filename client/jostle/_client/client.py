@@ -1,13 +1,14 @@
 """A tab, as its driver sees it: socket events, input and the time in; frames out."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from math import floor
 
 from jostle._authoring.codec import Codec
 from jostle._authoring.input import Input
 from jostle._authoring.output import Output
+from jostle._authoring.plan import Plan
 from jostle._authoring.runner import Runner
 from jostle._authoring.storage import Storage
 from jostle._protocol import messages as m
@@ -26,6 +27,7 @@ from jostle._sync.scene.smoothing import Smoothing
 from jostle.game import Game
 from jostle.room import Room
 
+from .computers import Computers
 from .diagnosis import Diagnosis
 from .world import World
 
@@ -50,7 +52,9 @@ class Client:
         browser: str = "",
         been_here: bool = False,
         stored: Mapping[str, str] | None = None,
+        load: Callable[[], Game] | None = None,
     ) -> None:
+        """`load` runs the game's file afresh, so that a computer player has its own globals."""
         self.game = game
         self.output = Output()
         self.notices, self.sounds = self.output.notices, self.output.sounds
@@ -67,6 +71,9 @@ class Client:
         self._diagnosis: Diagnosis | None = None
         self.chat = Chat(self.session)
         self._cursors = Cursors(self.session, self.roster, self.input) if game.cursors else None
+        self._computers = Computers(
+            self.session, self.roster, self.runner, lambda: Client(load() if load else game)
+        )
         self.storage = Storage(self.runner, stored or {})
         self.room = Room(
             self.session,
@@ -175,6 +182,7 @@ class Client:
     def flush(self) -> None:
         if self.session.online:
             self.world.flush()
+            self._computers.flush()
 
     def leave(self) -> None:
         self.flush()
@@ -189,12 +197,15 @@ class Client:
         steps = 1 if abs(due) > _MAX_CATCH_UP_STEPS else due
         for owed in reversed(range(steps)):
             self.step(now, owed)
-        return max(0, min(1, 1 - self.clock.steps_due(now))) * STEP
+        wait = max(0, min(1, 1 - self.clock.steps_due(now))) * STEP
+        return min(wait, self._computers.advance(now)) if self.game.computers else wait
 
     def step(self, now: float, owed: int | None = None) -> None:
         if self.session.may_play:
             self.session.stepping(now)
             self.clock.step(now, owed)
+            if self.game.computers and self.roster.me.computer:
+                self._think()
             self.input.latch()
             if self._cursors:
                 self._cursors.step()
@@ -206,6 +217,16 @@ class Client:
         if self.session.too_fast:
             self.output.tell_once(_TOO_FAST)
         self.session.beat(now)
+        if self.game.computers and owed is None:
+            self._computers.step(now)
+
+    def _think(self) -> None:
+        me, hooks = self.roster.me, self.runner.hooks
+        plan = me._plan = Plan(self.input.hands.now.pointer)
+        if hooks.computer and (me.body or not hooks.avatar):
+            self.runner.attempt("@game.computer", hooks.computer, me, STEP)
+        me._plan = None
+        plan.carry_out(self.input, -1 if self.game.y_down else 1)
 
     def _step_world(self) -> None:
         scene = self.world.scene
@@ -233,7 +254,9 @@ class Client:
             self.session.refused(m.Refused("version", text, True))
             return
         for message in messages:
-            if self.session.online or isinstance(message, m.Welcome | m.Sample | m.Refused):
+            if isinstance(message, m.Carried):
+                self._computers.receive(message, now)
+            elif self.session.online or isinstance(message, m.Welcome | m.Sample | m.Refused):
                 self.world.arrivals.sort(message, partial(self._handle, now=now))
                 self.world.spawning.heard(message)
         self.roster.announce()
@@ -345,6 +368,7 @@ class Client:
         if stranger:
             roster.players.clear()
             roster.spectators.clear()
+            roster.hosts.clear()
         if old.player and old.room != new.room:
             self.chat.forget()
         elif restarted:

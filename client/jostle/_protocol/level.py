@@ -5,6 +5,7 @@ from typing import Literal
 from .schema import part
 
 MAX_RULES = 16
+MAX_COMPUTERS = 16
 SEND_RATES = (20, 30, 60)
 
 Policy = Literal["touch", "takeover", "request", "fixed", "shared"]
@@ -76,3 +77,4 @@ class Level:
     rules: Rules | None = None
     bandwidth: int = 4_000_000
     send_rate: int = 20
+    computers: int = 0

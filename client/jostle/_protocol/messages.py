@@ -148,18 +148,30 @@ class Pointer:
     down: bool = False
 
 
-Upward = Snapshot | Pointer | Input | Hand | Hello | Ping | Claim | Do | Leave
+@message(80)
+class Carried:
+    """A frame of a computer player's, on the link of the tab that runs it.
+
+    Going up, it holds one message. Coming down empty, it says that a new Hello is needed.
+    """
+
+    player: int
+    frame: bytes
+
+
+Upward = Snapshot | Carried | Pointer | Input | Hand | Hello | Ping | Claim | Do | Leave
 
 
 @message(10)
 class Presence:
-    """A player has joined or changed."""
+    """A player has joined or changed. Only a computer player has a `host`, whose tab runs it."""
 
     id: int
     name: str
     seat: int | None
     away: bool = False
     properties: bytes = b""
+    host: int | None = None
 
 
 @message(11)
@@ -460,6 +472,7 @@ class Stored:
 
 Downward = (
     Snapshot
+    | Carried
     | Input
     | Hand
     | Pointer

@@ -31,6 +31,11 @@ def bundle(encoded: Sequence[bytes]) -> bytes:
     return header + b"".join(encoded)
 
 
+def split(frame: bytes) -> list[bytes]:
+    """A frame for each of its messages."""
+    return [_packer.pack((item,)) for item in _unpack(frame)]
+
+
 def read_upward(frame: bytes) -> list[Upward]:
     messages: list[Upward] = []
     for item in _unpack(frame):

@@ -99,7 +99,10 @@ class Sim:
             raise JoinError(refusal.code, refusal.message)
         id, deadline = peer.room.me.id, self.now + 1
         while self.now < deadline and not all(
-            other._client.roster.get(id) for other in self.peers if other._listening
+            other._client.roster.get(id)
+            and not any(each.computer and each.away for each in other.room.players.values())
+            for other in self.peers
+            if other._listening
         ):
             self.step()
 

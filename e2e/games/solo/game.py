@@ -10,6 +10,7 @@ from jostle.tiled import Map
 
 LEVEL = Map("maps/zlib.json")
 WIDTH = png.Reader(filename="art/sheet.png").read()[0]
+SPACES = []
 
 
 @dataclass
@@ -20,11 +21,12 @@ class State:
     rolled: list[int] = field(default_factory=list)
 
 
-game = Game("Solo", size=(11, 6), state=State, packages=["pypng"])
+game = Game("Solo", size=(11, 6), state=State, packages=["pypng"], computers=2)
 
 
 @game.setup
 def build(room, space):
+    SPACES.append(space)
     space.gravity = 0, -10
     space.add(*LEVEL.shapes("ground", space.static_body))
 
@@ -43,6 +45,11 @@ def play(room, me, dt):
     if "Space" in me.pressed:
         room.storage["visits"] = room.storage.get("visits", 0) + 1
         room.call(note, room.storage["visits"])
+
+
+@game.computer
+def think(room, me, dt):
+    me.axis = 9 - me.body.position.x, 0
 
 
 @game.rule
@@ -68,6 +75,7 @@ def tick(room):
 
 @game.draw
 def draw(room, screen):
+    assert SPACES[-1] is room.space, "The computer player shares this tab's globals."
     screen.follow((5.5, 3), smoothing=0)
     LEVEL.draw(screen)
     screen.space()

@@ -201,7 +201,8 @@ def fitness(member: Member) -> tuple[bool, bool]:
 
 
 def heir(members: Iterable[Member]) -> Member | None:
-    return min((member for member in members if member.live), key=fitness, default=None)
+    live = (member for member in members if member.live)
+    return min(live, key=lambda member: (member.computer, fitness(member)), default=None)
 
 
 def rebalance(room: Room, bodies: Iterable[Body] | None = None) -> None:

@@ -21,7 +21,7 @@ def listings(rooms: Mapping[Key, Room]) -> list[Listing]:
     found: dict[Group, list[Listing]] = {}
     for (game, name), room in rooms.items():
         if room.group.listed and not room.group.locked and not room.group.password:
-            players = sum(member.seat is not None for member in room.members.values())
+            players = sum(member.seat is not None for member in room.people)
             seats = min(room.level.seats, room.limits.players_per_room)
             if 0 < players < seats:
                 found.setdefault(room.group, []).append((game, name, players, seats))
@@ -41,5 +41,5 @@ def fullest(listed: Iterable[Listing], games: Collection[str]) -> list[Listing]:
 
 def game_of(group: Group) -> str | None:
     """The creator's game, else the one with the most people. None if there is nobody."""
-    people = {game: len(room.members) for game, room in group.rooms.items() if room.members}
+    people = {game: len(room.people) for game, room in group.rooms.items() if room.people}
     return groups.find_creator(group)[0] or max(people, key=people.__getitem__, default=None)

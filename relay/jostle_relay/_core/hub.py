@@ -10,7 +10,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.actions import Commit
 from jostle._protocol.codes import is_game_id, normalise_room
 from jostle._protocol.schema import MalformedError
-from jostle._protocol.wire import bundle, encode
+from jostle._protocol.wire import bundle, encode, read_upward
 
 from . import directory
 from .directory import Key as Key
@@ -25,7 +25,7 @@ from .model.room import Group, Room
 from .persistence import checkpoints
 from .persistence.format import StoredRoom
 from .replication import batching
-from .rooms import admission, groups, members, pacing, recovery, rounds
+from .rooms import admission, computers, groups, members, pacing, recovery, rounds
 
 HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
@@ -146,6 +146,9 @@ class Hub:
 
     def _handle(self, link: Link, message: m.Upward, now: float) -> None:
         room, member = link.room, link.member
+        if type(message) is m.Carried and room and member:
+            self._carry(room, link, message, now)
+            return
         if room and type(message) not in _UNSAVED:
             self.changed.add(link.key)
             if room.quota.overweight and now - room.origin > room.quota.overweight:
@@ -180,6 +183,20 @@ class Hub:
             self._flushing[room] = due = room.origin + room.replication.flush_at
             if due < self._first_flush:
                 self._first_flush = due
+
+    def _carry(self, room: Room, link: Link, carried: m.Carried, now: float) -> None:
+        """It has been counted against the carrier's limits, as one message."""
+        alone = frames.count_messages(carried.frame) == 1
+        messages = read_upward(carried.frame) if alone else []
+        if not messages or isinstance(messages[0], m.Carried):
+            raise MalformedError("a computer player's frame must hold one message of its own")
+        room.now = now - room.origin
+        if not (tunnel := computers.tunnel_for(room, link, carried.player, messages[0])):
+            return
+        if not isinstance(messages[0], m.Hello):
+            self._handle(tunnel, messages[0], now)
+        elif tunnel.member:
+            checkpoints.resume(tunnel.member, messages[0])
 
     def _weigh(self, key: Key, room: Room, now: float) -> None:
         room.now = now - room.origin
@@ -296,12 +313,18 @@ class Hub:
     def take(self, link: Link, now: float) -> bytes | None:
         """The link's next frame. Call it only once the last one has been sent."""
         link.offered = None
+        messages: list[bytes] = []
         if link.behind and link.room and link.member:
             if not link.member.live:
                 return None
             link.room.now = now - link.room.origin
-            return bundle(rounds.catch_up(link.room, link.member, link))
-        return bundle(link.drain()) if link.queue else None
+            messages = rounds.catch_up(link.room, link.member, link)
+        elif link.queue:
+            messages = link.drain()
+        for player, tunnel in () if link.closed else link.tunnels.items():
+            if frame := self.take(tunnel, now):
+                messages.append(encode(m.Carried(player, frame)))
+        return bundle(messages) if messages else None
 
     def listings(self) -> list[Listing]:
         return directory.listings(self.rooms)

@@ -102,6 +102,25 @@ def yard():
     return sim, sim.game, sim.join("ann"), sim.join("bob")
 
 
+def test_a_computer_player_goes_on_and_what_it_did_counts_once():
+    game, calls = make_game(computers=2), []
+
+    @game.computer
+    def think(room, me, dt):
+        if room.now < 5 and len(calls) < 10 * room.now:
+            calls.append(room.call(game.score))
+
+    sim = Sim(game)
+    ann = sim.join("ann")
+    sim.run(1)
+    checkpoint = save(sim)
+    sim.run(0.5)
+    restart(sim, checkpoint)
+    sim.run(1)
+    assert [(each.computer, each.away) for each in ann.room.players.values()][1:] == [(True, False)]
+    assert ann.room.state.points == len(calls) >= 50
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_through_a_clean_restart_every_action_takes_effect_exactly_once(seed):
     sim = Sim(game := make_game(), seed=seed)
@@ -385,7 +404,7 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "recovery paid_until quiet_until parts pushed "
         "elsewhere rooms locked listed kept_until stand_in as_of",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
-        "stored commits_owed chat_paid_until",
+        "stored host commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "
         "angle reach veiled whole joints",
     }

@@ -90,7 +90,7 @@ def bots(
     with running(file, bundle) as load, explained():
         # Each runs the file afresh, as a tab does, and so has its globals to itself.
         shared = {"fingerprint": fingerprint, "password": password, "token": status_token}
-        crowd = [Bot(load(), each, each == "Referee", **shared) for each in names]
+        crowd = [Bot(load(), each, each == "Referee", load=load, **shared) for each in names]
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(run(crowd, address, relay.local, seconds, started))
 

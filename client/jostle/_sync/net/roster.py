@@ -21,6 +21,8 @@ class Roster:
         self._input = input
         self.players: dict[int, Player] = {}
         self.spectators: dict[int, Player] = {}
+        self.hosts: dict[int, int] = {}
+        """For each computer player, whose tab runs it."""
         self.settings = m.Settings(0, False, False)
         self.elsewhere: tuple[m.Elsewhere, ...] = ()
         self.unannounced: list[Player] = []
@@ -41,6 +43,9 @@ class Roster:
         seated = presence.id in self.players
         player = self.get(presence.id) or Player(presence.id, self._runner)
         player.name, player.seat, player.away = presence.name, presence.seat, presence.away
+        player.computer = presence.host is not None
+        if presence.host is not None:
+            self.hosts[player.id] = presence.host
         has_avatar = player.seat is not None and self._runner.hooks.avatar
         player.avatar = f"avatar#{player.id}" if has_avatar else None
         try:
@@ -68,5 +73,6 @@ class Roster:
     def remove(self, id: int) -> None:
         self.announce()
         self.spectators.pop(id, None)
+        self.hosts.pop(id, None)
         if player := self.players.pop(id, None):
             self._runner.notify("leave", player)

@@ -209,6 +209,11 @@ class Session:
             if not (isinstance(message, m.Do) and isinstance(message.action, Commit)):
                 self._meter.charge(len(encoded))
 
+    @property
+    def has_room(self) -> bool:
+        """For what can wait."""
+        return self.online and not self._meter.is_low
+
     def admits_more(self) -> bool:
         """Whether the relay would take another action. If not, the caller drops it."""
         spent = self._meter.is_spent

@@ -50,4 +50,5 @@ def build_level(
         _describe_set(game.visibility),
         game.bandwidth,
         game.send_rate,
+        game.computers,
     )

@@ -164,9 +164,9 @@ class Simulation:
         clock, registry = self._clock, self._scene.registry
         live = clock.tick, clock.time
         gone = [e for e in self._journal.contents.gone.values() if e.id not in registry.by_id]
-        named = [e for e in gone if e.whole is e and e.name not in registry.by_name]
+        named = {e.name: e for e in gone if e.whole is e and e.name not in registry.by_name}
         registry.by_id.update({entity.id: entity for entity in gone})
-        registry.by_name.update({entity.name: entity for entity in named})
+        registry.by_name.update(named)
         joints = self._scene.joints
         joints.former = self._journal.contents.former_joints()
         self._runner.is_replay = True
@@ -178,8 +178,8 @@ class Simulation:
             joints.former = None
             for entity in gone:
                 del registry.by_id[entity.id]
-            for entity in named:
-                del registry.by_name[entity.name]
+            for name in named:
+                del registry.by_name[name]
 
     def catch_up(self, last: int) -> None:
         """Run the ticks that this tab has missed."""

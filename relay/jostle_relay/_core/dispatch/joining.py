@@ -13,7 +13,7 @@ from jostle_relay._core.model.limits import Limits
 from jostle_relay._core.model.link import Link
 from jostle_relay._core.model.room import Group, Room
 from jostle_relay._core.persistence import checkpoints
-from jostle_relay._core.rooms import admission, groups, levels, members, people, rounds
+from jostle_relay._core.rooms import admission, computers, groups, levels, members, people, rounds
 
 from . import versions
 
@@ -49,6 +49,7 @@ def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: floa
     member = members.admit(room, link, hello)
     member.news = _EXPIRED if expired else news or member.news
     checkpoints.resume(member, hello)
+    computers.settle(room)
     host.rooms[link.key] = room
 
 
@@ -107,7 +108,7 @@ def _room_for(
 
 
 def _is_played(room: Room) -> bool:
-    return any(member.link for member in room.members.values())
+    return any(member.link for member in room.people)
 
 
 def _found(host: Host, group: Group | None, link: Link, hello: m.Hello, now: float) -> Room:

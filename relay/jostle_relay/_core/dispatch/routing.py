@@ -12,7 +12,7 @@ from jostle_relay._core.model.context import Context
 from jostle_relay._core.model.room import Room
 from jostle_relay._core.model.state import Member
 from jostle_relay._core.replication import hands, inputs, pointers, priority, snapshots
-from jostle_relay._core.rooms import chat, members, pacing, pushes, referee
+from jostle_relay._core.rooms import chat, computers, members, pacing, pushes, referee
 
 from . import commits, effects
 
@@ -68,6 +68,8 @@ _HANDLERS: dict[type, Callable[[Room, Member, Any], None]] = {
 
 def housekeep(room: Room) -> None:
     members.watch(room)
+    if room.level.computers:
+        computers.settle(room)
     if room.interest.reconsider:
         room.interest.reconsider = False
         observers.refresh_custom(room)

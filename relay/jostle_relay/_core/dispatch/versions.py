@@ -134,7 +134,8 @@ def succeed(old: Room, new: Room, now: float) -> str:
     new.shelf, new.admission.founder = shelf, old.admission.founder
     new.admission.last_player = old.admission.last_player
     known, new.admission.departed = new.admission.departed, {}
-    people = [*old.admission.departed.values(), *old.members.values()]
+    everyone = [*old.admission.departed.values(), *old.members.values()]
+    people = [each for each in everyone if not each.computer]
     for each in people[-members.DEPARTED_KEPT :]:
         member = known.get(each.secret) or Member(each.id, each.name, each.seat, each.secret)
         member.name, member.ticket, member.browser = each.name, each.ticket, each.browser

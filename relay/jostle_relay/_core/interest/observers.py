@@ -132,12 +132,12 @@ def _locate(room: Room, root: Body) -> None:
 
 def _judge(room: Room, root: Body, members: Iterable[Member]) -> None:
     for member in members:
-        lost = []
+        lost, changed = [], False
         for body in root.family():
             seen = policy.may_see(room, member, body)
             if seen == (member.id in body.viewers):
                 continue
-            room.interest.unsettled[body] = None
+            room.interest.unsettled[body], changed = None, True
             if seen:
                 body.viewers[member.id], member.sees[body] = member, None
                 room.show(body, member)
@@ -146,6 +146,8 @@ def _judge(room: Room, root: Body, members: Iterable[Member]) -> None:
                 lost.append(body)
         for body in reversed(lost):
             member.send(m.Gone(body.number, hidden=True))
+        if changed and room.level.computers:
+            _judge(room, root, [each for each in room.computers if each.host is member])
 
 
 def forget_body(room: Room, body: Body) -> None:

@@ -57,19 +57,28 @@ def may_see(room: Room, member: Member, body: Body) -> bool:
     parent = room.parent(body)
     if body.veiled or (parent and member.id not in parent.viewers):
         return False
+    # An owner who only touched or inherited it is judged like anyone else.
+    own = member.id in (body.keeper, body.home) or (body.held and member.id == body.owner)
+    if member.computer and not own and not _host_may_know(member, body):
+        return False
     if member.id in body.whitelist:
         return True
     if member.id in body.blacklist:
         return False
     if (rules := rules_for(room, body)) is None:
         return True
-    # An owner who only touched or inherited it is judged like anyone else.
-    if member.id in (body.keeper, body.home) or (body.held and member.id == body.owner):
+    if own:
         return True
     for rule in sorted(rules.rules, key=lambda rule: _complexity(room, rule)):
         if (answer := _ask(room, member, body, rule)) is not False:
             return bool(answer)
     return False
+
+
+def _host_may_know(computer: Member, body: Body) -> bool:
+    """What a computer player is sent reaches the tab that runs it."""
+    host = computer.host
+    return host is not None and (host.neutral or host.id in body.viewers)
 
 
 def _complexity(room: Room, rule: RuleRef) -> float:

@@ -237,6 +237,14 @@ class Room:
         return round(self.now * STEPS_PER_SECOND)
 
     @property
+    def people(self) -> list[Member]:
+        return [member for member in self.members.values() if not member.computer]
+
+    @property
+    def computers(self) -> list[Member]:
+        return [member for member in self.members.values() if member.computer]
+
+    @property
     def body_count(self) -> int:
         return len(self.bodies) + len(self.structure.parts)
 

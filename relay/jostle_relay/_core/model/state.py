@@ -60,6 +60,9 @@ class Member:
     """The hash of their browser's key."""
     news: str = ""
     """What became of the room, for their next Welcome."""
+    computer: bool = False
+    host: "Member | None" = None
+    """Whose tab runs this computer player."""
     link: Channel | None = None
     live: bool = False
     """Connected, with a running game loop."""
@@ -87,7 +90,8 @@ class Member:
     """The only one of theirs that can be open."""
 
     def presence(self) -> m.Presence:
-        return m.Presence(self.id, self.name, self.seat, not self.live, self.properties)
+        host = (self.host.id if self.host else 0) if self.computer else None
+        return m.Presence(self.id, self.name, self.seat, not self.live, self.properties, host=host)
 
     def send(self, message: object) -> None:
         if self.link:

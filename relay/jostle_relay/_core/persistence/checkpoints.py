@@ -120,6 +120,7 @@ def _stored_member(member: Member, letters: dict[bytes, int]) -> StoredMember:
         b"" if member.ticket == member.secret else member.ticket,
         member.browser,
         member.news,
+        member.computer,
     )
 
 
@@ -288,6 +289,7 @@ def _member(each: StoredMember, stored: StoredRoom, jump: int) -> Member:
         each.ticket or each.secret,
         each.browser,
         each.news,
+        each.computer,
         properties=each.properties,
         done=each.done,
         spawned=each.spawned,

@@ -67,6 +67,7 @@ class StoredMember:
     ticket: bytes = b""
     browser: bytes = b""
     news: str = ""
+    computer: bool = False
 
 
 @part

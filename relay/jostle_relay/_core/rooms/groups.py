@@ -43,7 +43,7 @@ def empty_for(group: Group, now: float) -> float:
 def arrive(room: Room, member: Member, newcomer: bool) -> None:
     group = room.group
     group.as_of = inf
-    if newcomer and sum(len(each.members) for each in group.rooms.values()) == 1:
+    if newcomer and sum(len(each.people) for each in group.rooms.values()) == 1:
         # The creator has probably gone for good, and a game may need one to start it.
         group.stand_in = member.secret
     settle(room)
@@ -86,7 +86,7 @@ def _elsewhere(here: Room) -> tuple[Elsewhere, ...]:
     found = {
         member.secret: Elsewhere(people.handle_of(member.secret), member.name, game)
         for game, room in here.group.rooms.items()
-        for member in room.members.values()
+        for member in room.people
         if member.secret not in present
     }
     return tuple(found.values())
@@ -96,7 +96,7 @@ def _heir(room: Room) -> bytes:
     """The stand-in, else whoever joined first. Those who are connected come before the rest."""
     group = room.group
     rooms = sorted(group.rooms.values(), key=lambda each: each is not room)
-    present = [each.members[id] for each in rooms for id in sorted(each.members)]
+    present = [one for each in rooms for one in sorted(each.people, key=lambda one: one.id)]
     present.sort(key=lambda member: (member.secret != group.stand_in, member.link is None))
     return present[0].secret if present else b""
 

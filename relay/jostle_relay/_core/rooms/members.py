@@ -43,13 +43,10 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
         # A spectator asks for a seat by joining again. If there is none, they go on watching.
         member.seat = _free_seat(room, None)
         arriving = arriving or member.seat is not None
-    if not hello.returning:
-        member.acknowledge(member.mail_start + len(member.mail))
-    link.plug(room, member)
-    member.hidden, member.heard, member.leaves_at = hello.hidden, room.now, inf
-    member.live, member.neutral = True, hello.neutral and member.seat is None
-    link.fall_behind()
-    room.announce(member.presence())
+    for computer in room.computers:
+        if computer.seat == member.seat:
+            leave(room, computer)
+    plug(room, member, link, hello)
     groups.arrive(room, member, newcomer=person is None)
     if arriving:
         bodies.add_avatar(room, member)
@@ -57,6 +54,17 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
         room.interest.reconsider = True
     reassign(room)
     return member
+
+
+def plug(room: Room, member: Member, link: Link, hello: m.Hello) -> None:
+    _unplug(member)
+    if not hello.returning:
+        member.acknowledge(member.mail_start + len(member.mail))
+    link.plug(room, member)
+    member.hidden, member.heard, member.leaves_at = hello.hidden, room.now, inf
+    member.live, member.neutral = True, hello.neutral and member.seat is None
+    link.fall_behind()
+    room.announce(member.presence())
 
 
 def _seat(room: Room, hello: m.Hello, secret: bytes, person: Member | None) -> Member:
@@ -67,7 +75,7 @@ def _seat(room: Room, hello: m.Hello, secret: bytes, person: Member | None) -> M
     spectate = hello.spectate or (was_watching and (hello.returning or seat is None))
     seat = None if spectate else seat
     watching = sum(other.seat is None for other in room.members.values())
-    if len(room.members) >= room.limits.players_per_room or (
+    if len(room.people) >= room.limits.players_per_room or (
         watching >= room.level.spectators if spectate else seat is None
     ):
         raise RefusalError("room_full", "This room is full.", fatal=True)
@@ -83,8 +91,8 @@ def _seat(room: Room, hello: m.Hello, secret: bytes, person: Member | None) -> M
 
 
 def _free_seat(room: Room, returning: Member | None) -> int | None:
-    """A returning player's own seat, else the lowest that is free."""
-    taken = {member.seat for member in room.members.values()}
+    """A returning player's own seat, else the lowest that no person has."""
+    taken = {member.seat for member in room.people}
     seats = range(min(room.level.seats, room.limits.players_per_room))
     free = [seat for seat in seats if seat not in taken]
     if returning and returning.seat in free:
@@ -177,7 +185,8 @@ def watch(room: Room) -> None:
 
 def rename(context: Context, rename: a.Rename) -> None:
     name = clean_name(rename.name) or context.member.name
-    for room, member in people.records(context.room.group, context.member.secret):
+    records = people.records(context.room.group, context.member.secret)
+    for room, member in records or [(context.room, context.member)]:
         member.name, room.interest.reconsider = name, True
         if member.id in room.members:
             room.announce(member.presence())

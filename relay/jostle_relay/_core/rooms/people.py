@@ -30,7 +30,7 @@ def everyone(group: Group) -> Iterator[tuple[Room, Member]]:
     """Each person once for each game that they have played, whether or not they are still in it."""
     for room in group.rooms.values():
         for member in (*room.members.values(), *room.admission.departed.values()):
-            if member.secret not in group.banned:
+            if member.secret not in group.banned and not member.computer:
                 yield room, member
 
 

@@ -52,7 +52,7 @@ def appoint(room: Room) -> None:
     current = room.members.get(room.referee.token.player)
     if current and not current.live:
         _count_failures(room, current)
-    best = min((other for other in room.members.values() if other.live), key=_rank, default=None)
+    best = min((other for other in room.people if other.live), key=_rank, default=None)
     if best and not (current and current.live and _rank(current) <= _rank(best)):
         renew(room, best.id)
     elif current is None and room.referee.token.player:
