@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from artwork import covers, readme, tank_pictures, tank_sounds
+from artwork import cave_pictures, covers, readme, tank_pictures, tank_sounds
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "client/jostle_examples"
 JOBS = {
     "sprites": (tank_pictures.write, EXAMPLES / "art"),
+    "tiles": (cave_pictures.write, EXAMPLES / "art"),
     "sounds": (tank_sounds.write, EXAMPLES / "art"),
     "covers": (covers.write, EXAMPLES / "covers"),
     "readme": (readme.write, ROOT / "docs"),

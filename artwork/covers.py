@@ -67,6 +67,11 @@ def bridge(sim: Sim, ann: Peer, bob: Peer) -> None:
     sim.run(2.6)
 
 
+def caves(sim: Sim, ann: Peer, bob: Peer) -> None:
+    hold(sim, 1.7, dict.fromkeys(sim.peers, "ArrowRight"))
+    hold(sim, 0.3, {ann: "Space"})
+
+
 def dice(sim: Sim, ann: Peer, bob: Peer) -> None:
     hold(sim, 4, {ann: "Space"})
 
@@ -104,7 +109,7 @@ def tanks(sim: Sim, ann: Peer, bob: Peer) -> None:
 
 
 PLAYS: dict[str, Callable[[Sim, Peer, Peer], None]] = {
-    play.__name__: play for play in (bridge, dice, fireworks, pool, rally, tanks)
+    play.__name__: play for play in (bridge, caves, dice, fireworks, pool, rally, tanks)
 }
 
 
