@@ -1,3 +1,4 @@
+import json
 import re
 import time
 
@@ -80,6 +81,13 @@ def test_players_side_by_side_follow_each_save(tmp_path, _jostle_browser):  # no
         wait_for_round_trip(2, lambda ms: ms >= 500)
         wait_for_round_trip(1, lambda ms: ms < 500)
         page.get_by_label("Lag of Player 2").fill("0")
+        page.get_by_label("Loss of Player 2").fill("1.5")
+        page.get_by_label("Speed of Player 2").select_option("200")
+        page.get_by_label("Stall Player 2").click()
+        with connect(f"ws{link[4:]}dev", origin=link.rstrip("/"), proxy=None) as line:
+            lines = json.loads(line.recv())["players"]
+        assert [(each["loss"], each["speed"]) for each in lines] == [(0, 0), (1.5, 200)]
+        page.get_by_label("Loss of Player 2").fill("0")
 
         # A helper is saved: the same workers run it, and a bot with the old code is told.
         workers = set(page.workers)

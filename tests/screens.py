@@ -16,6 +16,8 @@ from jostle._protocol.records import TELEPORTED
 
 # How far back a screen may be showing: the longest delay, and the easing after it.
 LATELY = 2.0
+# A tab that is frozen or cut off for longer than this has had an outage.
+OUTAGE = 1.0
 # A body that has moved less than this in that time has given nobody a reason to take anything.
 STIR = 0.02
 # One that stays within this of where it was counts as still, as a game may let it creep.
@@ -98,6 +100,8 @@ class Screens:
     def __init__(self, sim):
         self.sim, self.metre = sim, max(sim.game.size) / 20
         self.depth, self.gap, self.jump = Worst(), Worst(), Worst()
+        self.jump_after_outage = Worst()
+        self._out_since, self._outage_until = {}, -math.inf
         self.causeless = []
         self.moved_at = self.excused_until = sim.now
         """When a screen last changed, and until when a fault or a player explains a hand-over."""
@@ -111,6 +115,10 @@ class Screens:
     @property
     def last_moved(self):
         return self._where(*self._mover) if self._mover else ""
+
+    @property
+    def has_seen_bodies(self):
+        return bool(self._paths)
 
     def excuse(self, seconds):
         self.excused_until = max(self.excused_until, self.sim.now + seconds)
@@ -126,6 +134,7 @@ class Screens:
         return any(step > self.metre and self.sim.now - time < 0.1 for time, _, step in latest)
 
     def look(self):
+        self._note_outages()
         running = [peer for peer in self.sim.peers if not peer._frozen]
         for peer in running:
             if peer not in self._screens or self._screens[peer].world is not peer.room._world:
@@ -133,6 +142,16 @@ class Screens:
             self._note_truth(self._screens[peer])
         for peer in running:
             self._check(self._screens[peer])
+
+    def _note_outages(self):
+        now = self.sim.now
+        out = [peer for peer in self.sim.peers if not peer._listening or now < peer._up.held_until]
+        self._out_since = {peer: self._out_since.get(peer, now) for peer in out}
+        for peer, since in self._out_since.items():
+            # A tab that has crashed never comes back, and its bodies are soon in other hands.
+            gone = peer._stalled_until == math.inf and now > since + 2 * OUTAGE
+            if now > since + OUTAGE and not gone:
+                self._outage_until = now + LATELY
 
     def _lately(self, history):
         """Drop what is too old to be on a screen, but for the state that was then in force."""
@@ -194,12 +213,13 @@ class Screens:
 
     def _check_jump(self, screen, entity, step):
         """A hand-over may double a body's pace. Anything beyond that is a jump."""
-        if step > self.jump.value * self.metre and not _was_placed(screen.world, entity):
+        jump = self.jump_after_outage if self.sim.now < self._outage_until else self.jump
+        if step > jump.value * self.metre and not _was_placed(screen.world, entity):
             path = self._lately(self._paths[entity.number])
-            explained = (step - self.jump.value * self.metre) / 2
+            explained = (step - jump.value * self.metre) / 2
             if not any(true >= explained for _, _, true in reversed(path)):
                 fastest = max((true for _, _, true in path), default=0)
-                self.jump.note((step - 2 * fastest) / self.metre, self._where(screen, entity))
+                jump.note((step - 2 * fastest) / self.metre, self._where(screen, entity))
 
     def _check_joints(self, screen, moved):
         registry = screen.world.scene.registry

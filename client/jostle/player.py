@@ -33,6 +33,7 @@ class Player:
         self.name = ""
         self.seat: int | None = None
         """From 0. None for a spectator."""
+        self._poor = False
         self.away = False
         """Their tab is frozen or cut off."""
         self.computer = False

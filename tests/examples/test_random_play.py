@@ -1,25 +1,31 @@
 """Every example, played at random, looks right on every screen. scripts/sweep plays more seeds."""
 
+import copy
 import importlib
 import math
 import os
 import pkgutil
+import traceback
 from random import Random
 
+import pymunk
 import pytest
 from screens import Screens, Worst
 
 import jostle_examples
 from jostle.testing import JoinError, Sim
+from jostle.visibility import Distance, RuleSet
 
 NEAR, FAR = (0.02, 0.1, 0.25), (0.02, 0.1, 0.6)
 ARROWS = {"ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"}
 FAULTS = "hide show stall disconnect reconnect reconnect reload crash leave delay".split()  # noqa: SIM905
+FAULTS += ["hold", "loss", "narrow"]
 PLAY_SECONDS = 4
 # After this long without input the air thickens, so that a puck does not glide for a minute.
 GLIDE_SECONDS = 3
 REST_SECONDS = 20
 # In metres, for a view of 20 m.
+SIGHT = 8
 DEPTH, GAP, JUMP, APART = 0.25, 0.1, 0.5, 0.02
 
 
@@ -37,14 +43,38 @@ def chosen():
     return {name: games[name] for name in names.split(",")} if names else games
 
 
+def with_sight(game):
+    """The same game, in which a player sees only what is near."""
+    if game.visibility or not game._hooks.avatar:
+        return game
+    game = copy.copy(game)
+    game.visibility = RuleSet(Distance(SIGHT * max(game.size) / 20))
+    return game
+
+
+def misses_a_body(error):
+    """Whether a game that was not written for visibility rules has asked for what is hidden."""
+    by_game = any(
+        "jostle_examples" in f.filename for f in traceback.extract_tb(error.__traceback__)
+    )
+    return by_game and isinstance(error, KeyError) and isinstance(error.args[0], str)
+
+
 class Party:
-    """Three tabs that press whatever the game reads, and drag whatever they see."""
+    """Three tabs that press whatever the game reads or draws, and drag whatever they see."""
 
     def __init__(self, game, seed, rtts):
         self.random, self.rtts, self.joined = Random(seed), rtts, 0
         self.sim = Sim(game, jitter=self.random.choice([0.01, 0.01, 0.04]), seed=seed)
+        self.sim._raise_first_error = self._raise_jostles_errors
         self.peers = [self.arrive(rtt) for rtt in (None, max(rtts), None)]
         self.screens, self.restless = Screens(self.sim), False
+
+    def _raise_jostles_errors(self):
+        errors, self.sim._errors = self.sim._errors, []
+        for error in errors:
+            if not misses_a_body(error):
+                raise error
 
     def arrive(self, rtt=None):
         self.joined += 1
@@ -62,11 +92,18 @@ class Party:
 
     def act(self, peer):
         random, room, luck = self.random, peer.room, self.random.random()
-        if luck < 0.65:
+        if luck < 0.02:
+            if buttons := peer.draw().buttons:
+                peer.press(random.choice(buttons))
+        elif not room.bodies:
+            reach = 2 * self.screens.metre
+            place = random.uniform(-reach, reach), random.uniform(-reach, reach)
+            peer.point(place, down=not peer._client.input.hands.now.pointer_down)
+        elif luck < 0.65:
             keys = sorted(ARROWS | peer._client.input.wanted_keys)
             (peer.key_down if luck < 0.35 else peer.key_up)(random.choice(keys))
-        elif names := sorted(room.bodies):
-            near = room.pose(random.choice(names))[0]
+        else:
+            near = room.pose(random.choice(sorted(room.bodies)))[0]
             if luck < 0.8:
                 peer.point(near, down=True)
             else:
@@ -79,6 +116,12 @@ class Party:
         self.screens.excuse(6)
         if fault == "stall":
             peer.stall(self.random.uniform(0.1, 2))
+        elif fault == "hold":
+            peer.hold(self.random.uniform(0.1, 0.6))
+        elif fault == "loss":
+            peer.set_link(loss=0.01)
+        elif fault == "narrow":
+            peer.set_link(bits_per_second=200_000)
         elif fault == "delay":
             peer.set_rtt(self.random.choice(self.rtts))
         else:
@@ -97,8 +140,11 @@ class Party:
                 self.suffer(peer)
             self.screens.excuse(1)
             self.step()
+        if not self.screens.has_seen_bodies and (buttons := self.peers[0].draw().buttons):
+            self.peers[0].press(buttons[0])
         for peer in self.peers:
             peer.reconnect()
+            peer.set_link()
             peer.show()
             peer._client.input.release_all()
         while not all(peer._listening for peer in self.peers):
@@ -125,9 +171,11 @@ class Party:
         return found
 
     def is_driven(self):
-        """Whether the game itself is doing work: with a platform, a belt or a teleport."""
+        """Whether the game itself is doing work: with a platform, a belt, a motor or a teleport."""
         for peer in self.peers:
             scene = peer.room._world.scene
+            if any(motor.rate for motor in motors(scene.space)):
+                return True
             belts = [
                 shape for shape in scene.space.static_body.shapes if any(shape.surface_velocity)
             ]
@@ -150,11 +198,17 @@ class Party:
             if quiet > GLIDE_SECONDS:
                 for peer in self.peers:
                     peer.room.space.damping = min(peer.room.space.damping, 0.01)
+                    for motor in motors(peer.room.space):
+                        motor.rate = 0
             elif self.sim._steps % 3 == 0:
                 history.append((self.energies(), self.is_driven()))
             self.step()
         self.restless = self.sim.now - start > REST_SECONDS
         return gain(history, math.ceil((2 * max(self.rtts) + 0.2) * 20), self.screens.metre)
+
+
+def motors(space):
+    return [joint for joint in space.constraints if isinstance(joint, pymunk.SimpleMotor)]
 
 
 def gain(history, on_its_way, metre):
@@ -187,11 +241,13 @@ def play(game, seed, rtts=NEAR, faults=False):
     energy, owners, restless, screens = Worst(), Worst(), Worst(), party.screens
     energy.note(party.wind_down(), "after input stopped")
     owners.note(len(screens.causeless), "".join(screens.causeless[:1]))
+    assert screens.has_seen_bodies, "This run had nothing to watch."
     restless.note(party.restless, screens.last_moved)
     return {
         "depth": screens.depth,
         "gap": screens.gap,
         "jump": screens.jump,
+        "jump after an outage": screens.jump_after_outage,
         "apart": screens.disagreement(),
         "owners": owners,
         "energy": energy,
@@ -203,6 +259,7 @@ BOUNDS = {
     "depth": DEPTH,
     "gap": GAP,
     "jump": JUMP,
+    "jump after an outage": JUMP,
     "apart": APART,
     "owners": 0,
     "energy": 0.02,
@@ -216,16 +273,21 @@ def faults_in(seen, kinds=BOUNDS):
 
 
 def figures(seed, rtts, games):
-    """Seeds take the examples in turn. Every second time round, tabs also suffer faults."""
+    """Seeds take the examples in turn: plain, with faults, with visibility rules, and with both.
+
+    An exception from inside Jostle fails the seed.
+    """
     turn, index = divmod(seed, len(games))
-    name, faults = list(games)[index], bool(turn % 2)
-    seen = play(games[name], seed, rtts, faults)
+    name, faults, sight = list(games)[index], turn % 2, turn // 2 % 2
+    seen = play(with_sight(games[name]) if sight else games[name], seed, rtts, faults)
     for fault in faults_in(seen):
-        print(f"Seed {seed}, {name}{' with faults' * faults}: {fault}", flush=True)
-    how = "with faults" if faults else "no faults"
-    return {f"{kind}, {how}": worst.value for kind, worst in seen.items()} | {
-        f"{kind} over {BOUNDS[kind]}, {how}": seen[kind].value > BOUNDS[kind] for kind in seen
-    }
+        print(f"Seed {seed}, {name}{', faults' * faults}{', sight' * sight}: {fault}", flush=True)
+    how, broken = "with faults" if faults else "no faults", bool(faults_in(seen, ["gap", "jump"]))
+    return (
+        {f"gap or jump, {what}": broken for what in ("all games", name)}
+        | {f"{kind}, {how}": worst.value for kind, worst in seen.items()}
+        | {f"{kind} over {BOUNDS[kind]}, {how}": seen[kind].value > BOUNDS[kind] for kind in seen}
+    )
 
 
 def sweep_play(seed):

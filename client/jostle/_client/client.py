@@ -256,6 +256,10 @@ class Client:
         for message in messages:
             if isinstance(message, m.Carried):
                 self._computers.receive(message, now)
+            elif isinstance(message, m.Probe):
+                self.session.probed(message, now)
+            elif isinstance(message, m.Echo):
+                self.session.flow.echoed(message, now)
             elif self.session.online or isinstance(message, m.Welcome | m.Sample | m.Refused):
                 self.world.arrivals.sort(message, partial(self._handle, now=now))
                 self.world.spawning.heard(message)
@@ -327,6 +331,7 @@ class Client:
                 self.view.changed()
             case m.Left():
                 self.roster.remove(message.player)
+                world.buffers.keep_only(self.roster.present)
                 self.view.changed()
             case m.Pointer() if self._cursors:
                 self._cursors.receive(message)
@@ -390,6 +395,7 @@ class Client:
         for id in [*roster.players, *roster.spectators]:
             if id not in present:
                 roster.remove(id)
+        world.buffers.keep_only(present)
 
     def _say_goodbye(self, stranger: bool) -> None:
         """Report the end of a world while it stands, so that what the game does ends with it."""

@@ -28,11 +28,18 @@ class Budget(Generic[T]):
     """`credit` is in bytes. Whoever sends takes from it, and may overdraw."""
 
     def __init__(self, bits_per_second: float, now: float) -> None:
+        self._allowed = bits_per_second
         self._rate = bits_per_second / 8 * _SNAPSHOT_SHARE
         self._refilled = now
         self.credit = self._most = self._rate * _BURST_SECONDS
+        self.is_narrowed = False
         self.waiting: dict[T, tuple[float, float]] = {}
         """Each body that has news and has not been sent: its priority, and since when."""
+
+    def narrow(self, bits_per_second: float) -> None:
+        """Keep within what the line carries too."""
+        self._rate = min(self._allowed, bits_per_second) / 8 * _SNAPSHOT_SHARE
+        self._most, self.is_narrowed = self._rate * _BURST_SECONDS, bits_per_second < self._allowed
 
     def refill(self, now: float) -> None:
         if now > self._refilled:

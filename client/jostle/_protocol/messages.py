@@ -77,6 +77,8 @@ class Ping:
     round_trip_ms: int = 0
     mail: int = 0
     hidden: bool = False
+    poor: bool = False
+    thin_bits_per_second: int = 0
 
 
 @message(3)
@@ -148,6 +150,21 @@ class Pointer:
     down: bool = False
 
 
+@message(70)
+class Probe:
+    """Asks for an Echo at once, by which the sender times its line."""
+
+    number: int
+
+
+@message(71)
+class Echo:
+    """`ms` is when the probe came, by any clock, modulo 2^16."""
+
+    number: int
+    ms: int
+
+
 @message(80)
 class Carried:
     """A frame of a computer player's, on the link of the tab that runs it.
@@ -159,7 +176,9 @@ class Carried:
     frame: bytes
 
 
-Upward = Snapshot | Carried | Pointer | Input | Hand | Hello | Ping | Claim | Do | Leave
+Upward = (
+    Snapshot | Carried | Pointer | Input | Hand | Hello | Ping | Probe | Echo | Claim | Do | Leave
+)
 
 
 @message(10)
@@ -172,6 +191,7 @@ class Presence:
     away: bool = False
     properties: bytes = b""
     host: int | None = None
+    poor: bool = False
 
 
 @message(11)
@@ -487,6 +507,8 @@ Downward = (
     | Welcome
     | Sample
     | Pong
+    | Probe
+    | Echo
     | Stored
     | Refused
     | Left

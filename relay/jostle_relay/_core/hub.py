@@ -29,7 +29,8 @@ from .rooms import admission, computers, groups, members, pacing, recovery, roun
 
 HOUSEKEEPING_SECONDS = 0.05
 _OWN_STALL_SECONDS = 0.5
-_UNSAVED = frozenset({m.Ping, m.Input, m.Pointer})
+_MANY_BODIES = 32
+_UNSAVED = frozenset({m.Ping, m.Probe, m.Echo, m.Input, m.Pointer})
 
 
 class Hub:
@@ -317,6 +318,10 @@ class Hub:
         if link.behind and link.room and link.member:
             if not link.member.live:
                 return None
+            if not link.flow.has_probed and len(link.room.bodies) > _MANY_BODIES:
+                # A large Welcome would skew the first round trip, so a probe goes ahead of it.
+                link.wake()
+                return bundle([encode(link.flow.probe(now))])
             link.room.now = now - link.room.origin
             messages = rounds.catch_up(link.room, link.member, link)
         elif link.queue:
@@ -324,7 +329,12 @@ class Hub:
         for player, tunnel in () if link.closed else link.tunnels.items():
             if frame := self.take(tunnel, now):
                 messages.append(encode(m.Carried(player, frame)))
-        return bundle(messages) if messages else None
+        if not messages:
+            return None
+        if link.room and link.member and (probe := link.flow.sent(sum(map(len, messages)), now)):
+            messages.append(encode(probe))
+            link.room.replication.probed[link.member] = None
+        return bundle(messages)
 
     def listings(self) -> list[Listing]:
         return directory.listings(self.rooms)

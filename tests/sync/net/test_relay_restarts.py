@@ -401,10 +401,10 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "room": "limits random incarnation origin now empty_since requests token hits flush_at "
         "streaming awaited pings founder unweighed overweight custom_rules grid "
         "position_judged unsettled reconsider budget rations spoiled "
-        "recovery paid_until quiet_until parts pushed "
+        "probed recovery paid_until quiet_until parts pushed "
         "elsewhere rooms locked listed kept_until stand_in as_of",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
-        "stored host commits_owed chat_paid_until",
+        "poor rationed_at stored host commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "
         "angle reach veiled whole joints",
     }

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from math import floor
+from math import floor, inf
 
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
 
@@ -14,6 +14,10 @@ _SLEW = 0.02
 _JUMP_SECONDS = 0.25
 # Raising it lets the count of steps drift further from the clock before steps are skipped.
 _TICK_TOLERANCE = 3
+# A tab that has left out more steps than this was frozen, and for so many more it eases nothing.
+# Raising the first eases copies over longer gaps, from places that are long out of date.
+_FREEZE_TICKS = 15
+_WAKING_TICKS = 2
 # In steps. Raising it changes the phase of snapshots less often, and aligns them less well.
 _LEAD_TOLERANCE = 0.6
 # A tab is overloaded once it has left out this share of its steps in each of so many seconds.
@@ -69,6 +73,7 @@ class Clock:
         self._target = 0.0
         self._fresh = True
         self._stepped = 0.0
+        self._woke = -inf
         self.pace = Pace()
 
     def start(self, sent: float, room_time: float, now: float) -> None:
@@ -94,6 +99,11 @@ class Clock:
         if abs(self._target - self._offset) > _JUMP_SECONDS:
             self._offset = self._target
 
+    @property
+    def has_just_woken(self) -> bool:
+        """From a freeze. What came meanwhile may be read before the first step, or just after."""
+        return self.tick - self._woke <= _WAKING_TICKS
+
     def room_time(self, now: float) -> float:
         return now + self._offset
 
@@ -114,6 +124,8 @@ class Clock:
         self.skipped = abs(jump) > _TICK_TOLERANCE + 1 or (
             jump > 1 and now - self._stepped > 2 * STEP
         )
+        if jump > _FREEZE_TICKS and not self._fresh:
+            self._woke = self.tick
         self._stepped = now
         self.time += STEP
         behind = self.tick * STEP - self.time

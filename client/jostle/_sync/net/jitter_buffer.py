@@ -1,6 +1,7 @@
 """How far in the past one sender's bodies are drawn."""
 
 from collections import deque
+from collections.abc import Container
 from math import inf
 
 from jostle._protocol.records import STEPS_PER_SECOND, STEPS_PER_SNAPSHOT
@@ -21,8 +22,17 @@ _LATER_TICKS = 9
 _EARLIER_TICKS = 30
 # In steps. A smaller change is left to the window and the slew.
 _CHANGE_TICKS = 2
-# Raising it keeps slower connections smooth, and draws them later still.
-_MAX_DELAY_TICKS = STEPS_PER_SECOND
+# What comes this many steps later than the usual spread allows has met a stall, as after a lost
+# packet. Raising it waits for longer stalls, with a longer delay all the time.
+_STALL_TICKS = 4
+# Stalls are waited for too, once wrong guesses have filled this share of so many steps. Raising the
+# share keeps the short delay on worse lines, with more corrections.
+_WRONG_SHARE = 0.25
+_WRONG_WINDOW_TICKS = 10 * STEPS_PER_SECOND
+# Raising it waits for longer before guessing is tried again.
+_WAITING_TICKS = 30 * STEPS_PER_SECOND
+# Only a sender with a broken clock is further ahead.
+_MAX_LEAD_TICKS = STEPS_PER_SECOND
 # After this much silence the delay is set at once. Raising it makes that rarer.
 _IDLE_TICKS = 2 * STEPS_PER_SECOND
 
@@ -32,6 +42,9 @@ class JitterBuffer:
 
     The delay is a whole number of steps and changes only when it has to. So a copy repeats its
     owner's steps exactly, and errors in either clock do not show.
+
+    The delay covers jitter, and not stalls: copies coast through those on local physics, unless
+    that has often been seen to go wrong.
     """
 
     __slots__ = (
@@ -41,7 +54,10 @@ class JitterBuffer:
         "_newest",
         "_recent",
         "_slew",
+        "_starved_since",
         "_target",
+        "_waiting_until",
+        "_wrong",
         "delay",
         "head",
         "interval",
@@ -60,6 +76,9 @@ class JitterBuffer:
         self._recent: deque[int] = deque(maxlen=_EARLIER_TICKS // interval)
         """The freshest arrival of each step, so that a burst after a hiccup counts as on time."""
         self._slew = _SLEW
+        self._wrong: deque[float] = deque(maxlen=round(_WRONG_SHARE * _WRONG_WINDOW_TICKS))
+        """The latest ticks at which a copy was guessed wrongly."""
+        self._waiting_until, self._starved_since = -inf, inf
 
     @property
     def started(self) -> bool:
@@ -73,6 +92,18 @@ class JitterBuffer:
     @property
     def is_starved(self) -> bool:
         return self.head > self._newest + 2 * STEPS_PER_SNAPSHOT
+
+    @property
+    def is_played_out(self) -> bool:
+        return not self.started or self.head > self._newest + _IDLE_TICKS
+
+    def guessed_wrongly(self, steps: int) -> None:
+        """A copy has coasted for so many steps, and ended far from its owner's word."""
+        wrong, head = self._wrong, self.head
+        unnoted = min(steps, head - wrong[-1]) if wrong else steps
+        wrong.extend([head] * round(unnoted))
+        if len(wrong) == wrong.maxlen and head - wrong[0] < _WRONG_WINDOW_TICKS:
+            self._waiting_until = head + _WAITING_TICKS
 
     def arrived(self, tick: int, *, timely: bool = True) -> None:
         """What the relay held back says nothing about the network."""
@@ -88,9 +119,7 @@ class JitterBuffer:
             timely = [t for t in arrivals if self.interval == 1 or t + 1 not in arrivals]
             timely = [max(arrivals)] if stalled else timely
             if not stalled or not self._lateness:
-                self._adapt(
-                    [tick - sent for sent in timely], tick - self._last_arrival > _IDLE_TICKS
-                )
+                self._adapt([tick - sent for sent in timely], tick)
             self._last_arrival = tick
             arrivals.clear()
         if self._lateness:
@@ -101,23 +130,37 @@ class JitterBuffer:
                 self.delay += self._slew * _sign(change)
             self.head = tick - self.delay
 
-    def _adapt(self, lateness: list[int], idle: bool) -> None:
-        self._lateness.extend(lateness)
+    def _adapt(self, lateness: list[int], tick: int) -> None:
+        first, idle = not self._lateness, tick - self._last_arrival > _IDLE_TICKS
         self._recent.append(min(lateness))
+        self._lateness.extend(lateness if first else self._less_stalls(lateness))
         count = _LATER_TICKS // self.interval
         ranked, run = sorted(self._lateness), list(self._recent)[-count:]
         starved = min(run) + self.interval - 1 > self.delay + _CHANGE_TICKS
-        if later := len(run) == count and starved and self.delay < _MAX_DELAY_TICKS:
+        self._starved_since = min(self._starved_since, tick) if starved else inf
+        # A queue that fills and empties again is a stall too, and copies can coast through it.
+        steady = max(run) - min(run) <= _STALL_TICKS and run[-1] >= run[0] - 1
+        lasting = steady or tick - self._starved_since > 2 * _LATER_TICKS
+        if later := len(run) == count and starved and lasting:
             ranked = self._restart(run)
         elif max(self._recent) + _CHANGE_TICKS < ranked[len(ranked) // 2]:
-            ranked, self._slew = self._restart(list(self._recent)), _QUICK_SLEW
+            ranked = self._restart([t for t in self._recent if t <= run[-1] + _STALL_TICKS])
+            self._slew = _QUICK_SLEW
         # The head must not pass one snapshot before the next has come.
         needed = ranked[round(_PERCENTILE * (len(ranked) - 1))] + self.interval - 1
-        if len(ranked) == len(lateness) or not needed <= self._target <= needed + 2:
-            self._target = max(-_MAX_DELAY_TICKS, min(needed + 1, _MAX_DELAY_TICKS))
+        if first or later or not needed <= self._target <= needed + 2:
+            self._target = max(-_MAX_LEAD_TICKS, needed + 1)
         # Copies have run on past their snapshots, and each eases back from where it has got to.
-        if idle or later:
+        if idle or later or self.delay > self._target + _IDLE_TICKS:
             self.delay = self._target
+
+    def _less_stalls(self, lateness: list[int]) -> list[int]:
+        """Of what a stall has heaped up, only the freshest can say how the line usually is."""
+        ranked = sorted(self._lateness)
+        usual = 2 * ranked[len(ranked) * 3 // 4] - ranked[0] + _STALL_TICKS
+        if max(lateness) <= usual or self.head < self._waiting_until:
+            return lateness
+        return [min(lateness)] if min(lateness) <= usual else []
 
     def _restart(self, lateness: list[int]) -> list[int]:
         self._lateness = deque(lateness, self._lateness.maxlen)
@@ -129,13 +172,21 @@ class JitterBuffers(dict[int, JitterBuffer]):
 
     def __init__(self, interval: int) -> None:
         self._interval = interval
+        self._left: set[int] = set()
 
     def of(self, sender: int) -> JitterBuffer:
         return self.get(sender) or self.setdefault(sender, JitterBuffer(self._interval))
 
+    def keep_only(self, present: Container[int]) -> None:
+        """The buffers of those who have left go, once all that they sent has been drawn."""
+        self._left = {sender for sender in self if sender and sender not in present}
+
     def advance(self, clock: Clock) -> None:
         for buffer in self.values():
             buffer.advance(clock.tick, clock.skipped)
+        for sender in [each for each in self._left if self.of(each).is_played_out]:
+            self._left.remove(sender)
+            del self[sender]
 
 
 def _sign(value: float) -> int:

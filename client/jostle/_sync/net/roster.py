@@ -36,6 +36,10 @@ class Roster:
             return player
         raise UsageError("room.me is not known until this tab has joined the room.")
 
+    @property
+    def present(self) -> set[int]:
+        return {*self.players, *self.spectators}
+
     def get(self, id: int) -> Player | None:
         return self.players.get(id) or self.spectators.get(id)
 
@@ -46,6 +50,7 @@ class Roster:
         player.computer = presence.host is not None
         if presence.host is not None:
             self.hosts[player.id] = presence.host
+        player._poor = presence.poor
         has_avatar = player.seat is not None and self._runner.hooks.avatar
         player.avatar = f"avatar#{player.id}" if has_avatar else None
         try:

@@ -9,11 +9,13 @@ from typing import Literal
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Action, Call, Commit, Emit
+from jostle._protocol.flow import Flow, echo
 from jostle._protocol.wire import bundle, encode
 
 from .clock import Clock
 from .ledger import BACKLOG, Ledger, Mail
 from .meter import Meter
+from .quality import Quality
 
 Status = Literal["connecting", "playing", "reconnecting", "refused"]
 
@@ -27,6 +29,8 @@ _UNANSWERED_PINGS = 20
 # Raising it past the relay's own patience lets two tabs act as a body's owner.
 _DOUBTFUL_SECONDS = 1.0
 _DOUBTFUL_PINGS = round(_DOUBTFUL_SECONDS / PING_SECONDS) + 1
+# A longer gap between steps delays heartbeats by enough to pass for a stall of the line.
+_FALTER_SECONDS = 0.1
 # Raising it waits longer for a slow join before trying again.
 _WELCOME_SECONDS = 20.0
 # The wait to reconnect doubles from the first to the last. Raising them spares a relay that is
@@ -62,6 +66,9 @@ class Session:
         """An action has been dropped, as the relay would have closed the socket."""
         self.backdated = False
         """In a predicted room, until the physics has run: actions belong to the step before."""
+        self.flow, self.quality = Flow(), Quality()
+        self.now = -inf
+        """The driver's time at the last step."""
         self._meter = Meter()
         self._outbox: deque[bytes | m.Do] = deque()
         self._drafts: list[tuple[m.Do, Callable[[], Action]]] = []
@@ -70,7 +77,7 @@ class Session:
         self._next_ping = inf
         self._told_unfit = False
         self._unanswered = 0
-        self._stepped = inf
+        self._stepped, self._faltered = inf, -inf
         self._woke: float | None = None
         self._failures = 0
 
@@ -84,8 +91,8 @@ class Session:
 
     @property
     def unfit(self) -> bool:
-        """Whether other tabs should do the room's work. The relay takes either cause for hiding."""
-        return self.hidden or self.clock.pace.overloaded
+        """Whether other tabs should do the room's work. The relay takes any cause for hiding."""
+        return self.hidden or self.clock.pace.overloaded or self.quality.too_thin
 
     @property
     def in_doubt(self) -> bool:
@@ -108,9 +115,11 @@ class Session:
         return next(self._ids)
 
     def stepping(self, now: float) -> None:
+        if now - self._stepped > _FALTER_SECONDS:
+            self._faltered = now
         if now - self._stepped > _DOUBTFUL_SECONDS:
             self._woke = now
-        self._stepped = now
+        self._stepped = self.now = now
 
     def opened(self, now: float) -> None:
         returning = self.identity.player != 0
@@ -169,7 +178,9 @@ class Session:
         self._outbox.extend(map(encode, due if self._greeted is None else self.unacknowledged))
         self.status, self._greeted, self._next_ping = "playing", None, now
         self._failures = self._unanswered = 0
-        self._stepped, self._woke = now, None
+        self._stepped, self.now, self._woke = now, now, None
+        self.flow.forget_probes()
+        self.send(self.flow.probe(now))
 
     def ponged(self, pong: m.Pong, now: float) -> None:
         self._unanswered = 0
@@ -177,6 +188,14 @@ class Session:
             self._woke = None
         self.clock.observe(pong.sent, pong.time, now)
         self.ledger.acknowledge(pong.done)
+        self.flow.heartbeat(trip := max(0, now - pong.sent), now)
+        # This tab's own freeze, or a tab that is too slow, is no fault of the line.
+        if self._faltered < pong.sent and now - self.now < _FALTER_SECONDS:
+            self.quality.heartbeat(trip, self.clock.round_trip, now)
+
+    def probed(self, probe: m.Probe, now: float) -> None:
+        """One may come ahead of a large Welcome, to time the line while it is still empty."""
+        self._outbox.append(encode(echo(probe, now)))
 
     def unheard(self, after: int = 0) -> Iterator[Action]:
         """This round's actions that the relay has not yet acknowledged, past a serial."""
@@ -199,7 +218,9 @@ class Session:
             self.closed(now)
             return
         self._next_ping, self._told_unfit = now + PING_SECONDS, self.unfit
-        self.send(m.Ping(now, round(self.clock.round_trip * 1000), self.mail.read, self.unfit))
+        trip = round(self.clock.round_trip * 1000)
+        thin = round(min(self.flow.limit, self.hello.level.bandwidth)) * self.quality.too_thin
+        self.send(m.Ping(now, trip, self.mail.read, self.unfit, self.quality.poor, thin))
 
     def send(self, message: m.Upward) -> None:
         """For what is worthless later: it is dropped while the tab is cut off."""
@@ -255,4 +276,6 @@ class Session:
             self._outbox.popleft()
             messages.append(encoded)
             size += len(encoded)
+        if self.online and (probe := self.flow.sent(size, self.now)):
+            messages.append(encode(probe))
         return bundle(messages)

@@ -36,7 +36,7 @@ class Copies:
         on a platform that has moved on since."""
         self.batches = Batching(scene, clock, buffers, self._snapshots)
         self.resting = RestingCopies(scene, self._snapshots)
-        self._interpolation = Interpolation(scene, self._snapshots, self.resting)
+        self._interpolation = Interpolation(scene, clock, self._snapshots, self.resting)
         self._extrapolation = Extrapolation(scene, buffers, self.resting)
         self.prediction = Prediction(scene, clock, self._snapshots)
         scene.modes.entered[Mode.ATTACHED].connect(self.batches.release)

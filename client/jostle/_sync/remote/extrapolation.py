@@ -9,8 +9,9 @@ from jostle._sync.scene.scene import Scene
 from .sleep import RestingCopies
 from .snapshot_buffer import in_world
 
-# Raising it hides longer gaps, and makes the correction after one larger.
-COAST_TICKS = 15
+# Long enough for a lost packet to be resent. Raising it hides longer gaps, and makes the
+# correction after one larger.
+COAST_TICKS = 30
 # The same while a new owner's first snapshots are awaited.
 _HAND_OVER_TICKS = 40
 # The same while its owner's other bodies are still coming, so it is only waiting for its turn.

@@ -1,5 +1,7 @@
 """Steering a copy along the curve through its owner's snapshots."""
 
+from math import hypot
+
 import pymunk
 from pymunk import Vec2d
 
@@ -7,6 +9,7 @@ from jostle._physics import motion
 from jostle._physics.internals import has_joints
 from jostle._physics.motion import Offset
 from jostle._protocol.records import RESTING, Motion
+from jostle._sync.net.clock import Clock
 from jostle._sync.scene.easing import NO_OFFSET, Easing
 from jostle._sync.scene.entity import Entity, Sample
 from jostle._sync.scene.modes import Trigger
@@ -15,13 +18,22 @@ from jostle._sync.scene.states import Mode
 
 from .batch import CROWD_SIZE
 from .cargo import Cargo
+from .extrapolation import COAST_TICKS
 from .sleep import RestingCopies
 from .snapshot_buffer import SnapshotBuffers, joins
 
+# A copy that is further from its owner's word jumps there. Raising it eases longer ways.
+_FAR_VIEWS = 0.7
+# A guess that ends this far out was wrong. Raising it keeps the short delay on worse lines.
+_WRONG_VIEWS = 0.025
+
 
 class Interpolation:
-    def __init__(self, scene: Scene, snapshots: SnapshotBuffers, resting: RestingCopies) -> None:
+    def __init__(
+        self, scene: Scene, clock: Clock, snapshots: SnapshotBuffers, resting: RestingCopies
+    ) -> None:
         self._scene = scene
+        self._clock = clock
         self._snapshots = snapshots
         self._resting = resting
         self._easing = Easing(scene.registry, scene.quantum)
@@ -54,13 +66,16 @@ class Interpolation:
             self._scene.modes.apply(entity, Trigger.FOLLOW)
         if track.coasted or entity in self._snapshots.broken:
             self._snapshots.broken.discard(entity)
-            track.coasted = 0
+            coasted, track.coasted = track.coasted, 0
             shown = self._scene.smoothing.motion(entity)
             self._scene.smoothing.settle(entity)
             track.offset = motion.gap(shown, motion.shifted(target, -1))
             self._easing.begin(entity, shown)
-            if max(map(abs, track.offset[1:])) > self._scene.span / 2:
+            error = hypot(*track.offset[1:]) / self._scene.span
+            if self._clock.has_just_woken or error > _FAR_VIEWS:
                 self._scene.jump(entity, target)
+            elif coasted and error > _WRONG_VIEWS and track.last:
+                track.last.buffer.guessed_wrongly(min(coasted, COAST_TICKS))
         self._targets[entity] = target
         if self._cargo.review(entity) or track.offset:
             self._waiting[entity] = None

@@ -57,6 +57,8 @@ class Sender:
         self._bulk = bulk
         self._dirty = scene.dirty
         self._last_due = 0
+        self._is_short = False
+        """Whether the budget has run out since the last snapshot that was due."""
 
     def record(self, entity: Entity, flags: int = 0) -> Record:
         """A record of it now, for a claim or a spawn. Later deltas build on it."""
@@ -96,6 +98,7 @@ class Sender:
     def _post(self, draft: SnapshotDraft) -> None:
         if draft.records or draft.deltas:
             self._bulk.budget.credit -= draft.size
+            self._is_short |= self._bulk.budget.credit <= 0
             self._session.send(draft.snapshot(self._session.me))
 
     def send(self, *, everything: bool = False) -> None:
@@ -103,8 +106,8 @@ class Sender:
         tick, mine = self._clock.tick, self._scene.registry.mine
         due = self._is_due(tick) or everything
         before, draft = SnapshotDraft(tick - 1), SnapshotDraft(tick)
+        self._refill(due)
         watched = self._watched()
-        self._bulk.budget.refill(self._clock.time)
         if len(self._dirty.flags) > _FEW:
             for entity, flags in list(self._dirty.flags.items()):
                 if not flags and entity not in watched:
@@ -124,6 +127,16 @@ class Sender:
                 self._bulk.awake.add(entity.id)
         self._post(before)
         self._post(draft)
+
+    def _refill(self, due: bool = True) -> None:
+        """What the line cannot carry is left out, so that nothing stale waits in it."""
+        budget, session = self._bulk.budget, self._session
+        budget.narrow(session.flow.bits_per_second(session.now))
+        budget.refill(self._clock.time)
+        if due:
+            short = self._is_short and session.flow.limit < session.hello.level.bandwidth
+            session.quality.sent(self._clock.send_interval * STEP, session.now, short=short)
+            self._is_short = False
 
     def _is_due(self, tick: int) -> bool:
         """Every tab's snapshot should reach the relay on the same step, to be passed on as one.
@@ -148,7 +161,9 @@ class Sender:
         for held in self._ownership.holding:
             close += held.members
         close += self._attachments.children
-        if reading.awake <= _FEW:
+        if self._bulk.budget.is_narrowed and self._bulk.budget.credit < 0:
+            pass  # Even a few must take turns.
+        elif reading.awake <= _FEW:
             close += [mine[id] for id in reading.ids[: reading.awake] if id in mine]
         elif len(mine) <= _FEW:
             close += [entity for entity in mine.values() if not entity.body.is_sleeping]

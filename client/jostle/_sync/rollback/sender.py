@@ -100,7 +100,7 @@ class SettledSender(Sender):
         draft, state, tick = SnapshotDraft(frame.tick), frame.bodies, self._clock.tick
         self._edited_at = {e: at for e, at in self._edited_at.items() if tick - at < _SUDDEN_TICKS}
         self._forwarded_at = {e: at for e, at in self._forwarded_at.items() if e in self._edited_at}
-        self._bulk.budget.refill(self._clock.time)
+        self._refill()
         self._poll_traits()
         mine, owed, self._owed = self._scene.registry.mine, self._owed, {}
         # One that has just fallen asleep, or that a rewind has left elsewhere, needs a last word.

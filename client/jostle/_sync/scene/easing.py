@@ -10,7 +10,7 @@ from math import hypot
 import pymunk
 from pymunk import Vec2d
 
-from jostle._physics import motion
+from jostle._physics import detour, motion
 from jostle._physics.course import Course, Vector, kept_share
 from jostle._physics.internals import has_joints
 from jostle._physics.motion import Offset
@@ -25,6 +25,13 @@ from .registry import Registry
 _PATIENCE_TICKS = 20
 # So does one that walls squeeze this deep into themselves. Raising it jumps less, and sinks more.
 _SQUEEZED_VIEWS = 1 / 150
+# After so many steps against a wall, a way round it is looked for. Raising it leaves more corners
+# to sliding, and a body on the wrong side for longer.
+_BLOCKED_TICKS = 2
+# And again after so many. Raising it searches less often.
+_SEARCH_TICKS = 8
+# How far a step takes it along that way. Raising it ends a detour sooner, in larger strides.
+_DETOUR_VIEWS = 1 / 64
 # A step that leaves more than this share of a correction has been held up.
 _HELD_UP = 0.97
 # Joints that undo this share of a step's easing block it. Raising it lets slower ones creep on.
@@ -44,12 +51,15 @@ _ZERO = Vec2d(0, 0)
 
 
 class _Correction:
-    __slots__ = ("course", "goal", "held_up", "probe", "seen")
+    __slots__ = ("blocked", "course", "detour", "goal", "held_up", "place", "probe", "seen")
 
     def __init__(self) -> None:
         self.course = Course()
         self.goal = _ZERO
-        self.held_up = 0
+        self.held_up = self.blocked = 0
+        self.place = _ZERO
+        """Where the first of its group was last drawn."""
+        self.detour: list[Vec2d] = []
         self.probe: Probe | None = None
         self.seen: Vector | None = None
 
@@ -144,7 +154,11 @@ class Easing:
             return self._end(trues)
         before, meant = _size(trues, errors), _size(trues, eased)
         eased = [(turn, dx + goal.x, dy + goal.y) for turn, dx, dy in eased]
+        if first.detour or first.blocked == _BLOCKED_TICKS:
+            eased = self._diverted(first, trues, eased)
         eased, blocked, sunk = self._relaxed(trues, eased)
+        first.blocked = (first.blocked + 1) % _SEARCH_TICKS if blocked and goal == _ZERO else 0
+        first.place = Vec2d(*next(iter(trues.values()))[1:3]) + eased[0][1:]
         left = _size(trues, [(turn, dx - goal.x, dy - goal.y) for turn, dx, dy in eased])
         slack = 0 if goal == _ZERO else self._span * _GOAL_SLACK_VIEWS
         # Joints can hold it up too, as when a link of a chain is drawn a whole turn round.
@@ -155,6 +169,35 @@ class Easing:
             self.cut = list(trues)
             return self._end(trues)
         return eased
+
+    def _diverted(
+        self, correction: _Correction, trues: Mapping[Entity, Motion], offsets: list[Offset]
+    ) -> list[Offset]:
+        """A group goes round a wall as one, until its true place is in sight."""
+        shown = [motion.displaced(*each)[:3] for each in zip(trues.values(), offsets, strict=True)]
+        eased, deep = Vec2d(*shown[0][1:]), self._span * _SQUEEZED_VIEWS / 4
+
+        def is_clear(place: Vec2d) -> bool:
+            dx, dy = place - eased
+            for entity, (angle, x, y) in zip(trues, shown, strict=True):
+                probe = self._corrections[entity].probe
+                walls = probe.overlaps(self._space, [angle, x + dx, y + dy]) if probe else {}
+                for wall, (depth, _) in walls.items():
+                    if depth > deep and not self._space.passages.has_let_through(entity.body, wall):
+                        return False
+            return True
+
+        stride = min(self._span * _DETOUR_VIEWS, max(entity.reach for entity in trues))
+        start, end = correction.place, eased - offsets[0][1:]
+        if not stride or detour.is_in_sight(start, end, stride, is_clear):
+            correction.detour = []
+        elif not correction.detour:
+            correction.detour = detour.way_round(start, end, stride, is_clear)
+        if not correction.detour:
+            return offsets
+        correction.held_up = 0
+        x, y = correction.detour.pop() - eased
+        return [(turn, dx + x, dy + y) for turn, dx, dy in offsets]
 
     def _end(self, trues: Mapping[Entity, Motion]) -> list[Offset] | None:
         for entity in trues:

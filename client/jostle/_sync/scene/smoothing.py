@@ -74,7 +74,9 @@ class Smoothing:
 
     def show_at(self, entity: Entity, shown: Motion) -> None:
         offset = motion.gap(shown, self._rest_of(entity) or entity.motion())
-        if any(offset):
+        if any(offset) and self._clock.has_just_woken:
+            self.jumped(entity)
+        elif any(offset):
             self._offsets[entity] = offset
             self._easing.begin(entity, shown)
         else:

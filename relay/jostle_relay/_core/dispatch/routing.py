@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jostle._protocol import actions as a
+from jostle._protocol import flow
 from jostle._protocol import messages as m
 from jostle._protocol.schema import MalformedError
 from jostle_relay._core import authority
@@ -33,6 +34,16 @@ def _hello(room: Room, member: Member, hello: m.Hello) -> None:
     raise MalformedError("a second hello")
 
 
+def _probe(room: Room, member: Member, probe: m.Probe) -> None:
+    member.send(flow.echo(probe, room.now))
+
+
+def _echo(room: Room, member: Member, echo: m.Echo) -> None:
+    if member.link:
+        member.link.flow.echoed(echo, room.origin + room.now)
+        room.replication.probed[member] = None
+
+
 def _do(room: Room, member: Member, do: m.Do) -> None:
     if do.serial <= member.done:
         return
@@ -59,6 +70,8 @@ _HANDLERS: dict[type, Callable[[Room, Member, Any], None]] = {
     m.Input: inputs.forward,
     m.Pointer: pointers.receive,
     m.Ping: members.ping,
+    m.Probe: _probe,
+    m.Echo: _echo,
     m.Claim: authority.claim,
     m.Do: _do,
     m.Leave: _leave,
@@ -75,7 +88,7 @@ def housekeep(room: Room) -> None:
         observers.refresh_custom(room)
     if room.interest.unsettled:
         authority.settle(room)
-    if room.replication.rations:
+    if room.replication.rations or room.replication.probed:
         priority.serve(room)
     if room.authority.requests:
         authority.expire_requests(room)

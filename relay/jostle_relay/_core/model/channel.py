@@ -3,6 +3,7 @@
 from math import inf
 from typing import Any
 
+from jostle._protocol.flow import Flow
 from jostle._protocol.messages import Refused
 from jostle._protocol.wire import encode
 
@@ -20,6 +21,7 @@ class Channel:
         "closed",
         "counted",
         "first_state",
+        "flow",
         "key",
         "limit",
         "messages_left",
@@ -43,6 +45,7 @@ class Channel:
         self.resume = ""
         self.queue: list[bytes] = []
         self.size = 0
+        self.flow = Flow()
         self.behind = False
         self.closed = False
         # When the driver was first told of a frame that it has not yet taken.

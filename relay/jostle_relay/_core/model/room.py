@@ -51,11 +51,13 @@ class Request:
 
 @dataclass(slots=True)
 class Ration:
-    """A member's own budget, while the room's snapshots are too many for it."""
+    """A member's own budget, while the room's snapshots are too many for it or for their line."""
 
     budget: Budget[Body]
     news: dict[Body, bool] = field(default_factory=dict)
     """Bodies that have moved since they were last sent, and whether their record is new too."""
+    crowded: bool = False
+    """Even what players are and hold is too much for the line, and takes turns."""
     velocities: dict[Body, tuple[float, float]] = field(default_factory=dict)
 
 
@@ -148,6 +150,8 @@ class Replication:
 
     budget: Budget[Body]
     rations: dict[Member, Ration] = field(default_factory=dict)
+    probed: dict[Member, None] = field(default_factory=dict)
+    """Those whose lines may not carry everything."""
     flush_at: float = inf
     streaming: dict[int, float] = field(default_factory=dict)
     """When each player's last snapshot came."""

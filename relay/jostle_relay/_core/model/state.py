@@ -67,6 +67,9 @@ class Member:
     live: bool = False
     """Connected, with a running game loop."""
     hidden: bool = False
+    poor: bool = False
+    """Their connection is, by their own word or because it cannot carry all that they see."""
+    rationed_at: float = -inf
     neutral: bool = False
     heard: float = 0
     leaves_at: float = inf
@@ -91,7 +94,9 @@ class Member:
 
     def presence(self) -> m.Presence:
         host = (self.host.id if self.host else 0) if self.computer else None
-        return m.Presence(self.id, self.name, self.seat, not self.live, self.properties, host=host)
+        return m.Presence(
+            self.id, self.name, self.seat, not self.live, self.properties, host, self.poor
+        )
 
     def send(self, message: object) -> None:
         if self.link:

@@ -1,9 +1,11 @@
 """Forwarding less than arrives, when a room's snapshots outgrow a connection's budget.
 
-While all of them together fit, no connection can be over, and none is counted singly.
+While all of them together fit, and no line is narrow, no connection is counted singly. What has to
+wait is never queued: a body is marked, and is sent in its turn as it is by then.
 """
 
 from collections import defaultdict
+from math import ceil, inf
 
 from jostle._protocol import messages as m
 from jostle._protocol.budget import DELTA_BYTES, RECORD_BYTES, Budget, weight
@@ -13,6 +15,10 @@ from jostle_relay._core.model.room import Ration, Room
 from jostle_relay._core.model.state import Body, Member
 
 _HEADER_BYTES = 12
+# What players are and hold may overdraw a narrow line by this much before it too takes turns, with
+# this share of the line. Raising the first queues it for longer; the second, starves the rest.
+_OVERDRAFT_BYTES = 2048
+_PRESSING_SHARE = 0.75
 
 
 def is_short(room: Room, size: int) -> bool:
@@ -20,14 +26,33 @@ def is_short(room: Room, size: int) -> bool:
     total = room.replication.budget
     total.refill(room.now)
     total.credit = total.credit - size if total.credit > 0 else -size
-    return total.credit < 0 or bool(room.replication.rations)
+    return total.credit < 0 or bool(room.replication.rations) or _has_narrow_line(room)
+
+
+def _has_narrow_line(room: Room) -> bool:
+    probed = room.replication.probed
+    return bool(probed) and any(_line(room, member) < room.level.bandwidth for member in probed)
+
+
+def _line(room: Room, member: Member) -> float:
+    return member.link.flow.bits_per_second(room.origin + room.now) if member.link else inf
+
+
+def _refill(room: Room, member: Member, ration: Ration) -> None:
+    ration.budget.narrow(_line(room, member))
+    ration.budget.refill(room.now)
+
+
+def _is_pressing(body: Body) -> bool:
+    whole = body.whole or body
+    return bool(whole.held or whole.is_avatar or (body.record and body.record.flags & HANDLED))
 
 
 def admit(room: Room, member: Member, size: int) -> bool:
     """Whether a member can have a whole snapshot now."""
     if not (ration := room.replication.rations.get(member)):
         ration = room.replication.rations[member] = Ration(Budget(room.level.bandwidth, room.now))
-    ration.budget.refill(room.now)
+    _refill(room, member, ration)
     if ration.news or ration.budget.credit < size:
         return False
     ration.budget.credit -= size
@@ -37,8 +62,8 @@ def admit(room: Room, member: Member, size: int) -> bool:
 def defer(room: Room, member: Member, body: Body, is_record: bool) -> bool:
     """Keep a body for later. False for what a player is or holds, which goes at once."""
     ration = room.replication.rations[member]
-    whole = body.whole or body
-    pressing = whole.held or whole.is_avatar or (body.record and body.record.flags & HANDLED)
+    ration.crowded |= ration.budget.is_narrowed and ration.budget.credit < -_OVERDRAFT_BYTES
+    pressing = _is_pressing(body) and not ration.crowded
     # A delta is no use to a tab that has not had the record it builds on.
     if pressing and (is_record or not ration.news.get(body)):
         ration.news.pop(body, None)
@@ -62,13 +87,18 @@ def serve(room: Room) -> None:
             del room.replication.rations[member]
         elif ration.news:
             _serve(room, member, ration)
-        elif room.replication.budget.credit > 0:
+        elif room.replication.budget.credit > 0 and not _has_narrow_line(room):
             del room.replication.rations[member]
+        else:
+            ration.crowded = False
+    for member in list(room.replication.probed):
+        if not member.link or member.link.flow.is_ample:
+            del room.replication.probed[member]
 
 
 def _serve(room: Room, member: Member, ration: Ration) -> None:
     budget, quantum = ration.budget, room.level.quantum
-    budget.refill(room.now)
+    _refill(room, member, ration)
     velocities, weights = {}, {}
     for body in ration.news:
         if body.record:
@@ -78,7 +108,7 @@ def _serve(room: Room, member: Member, ration: Ration) -> None:
             gain = weight(abs(vx) + abs(vy), change, quantum * QUANTA_PER_VIEW)
             weights[body] = gain * len(ration.news) if body.held else gain
     groups: defaultdict[tuple[int, int], list[Body]] = defaultdict(list)
-    for body in budget.rank(weights):
+    for body in _pressing_first(ration, budget.rank(weights)):
         if budget.credit <= 0:
             break
         group = groups[body.owner, body.tick]
@@ -95,3 +125,14 @@ def _serve(room: Room, member: Member, ration: Ration) -> None:
         deltas = b"".join(body.delta for body in moved)
         if member.link:
             member.link.send(encode(m.Snapshot(owner, tick, numbers, deltas, records, late=True)))
+    ration.crowded = ration.crowded and any(map(_is_pressing, ration.news))
+    if ration.news and member.link and member.link.flow.limit < room.level.bandwidth:
+        member.rationed_at = room.now
+
+
+def _pressing_first(ration: Ration, ranked: list[Body]) -> list[Body]:
+    if not ration.budget.is_narrowed:
+        return ranked
+    count = ceil(max(0, ration.budget.credit) * _PRESSING_SHARE / (RECORD_BYTES + _HEADER_BYTES))
+    first = [body for body in ranked if _is_pressing(body)][:count]
+    return list(dict.fromkeys([*first, *ranked]))

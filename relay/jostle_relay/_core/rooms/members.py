@@ -19,6 +19,11 @@ from . import bodies, groups, people, referee
 
 DEPARTED_KEPT = 256
 _MAX_ROUND_TRIP_SECONDS = 2.0
+# A silent tab is sent the room's news for this long, so that it has the present when it wakes.
+# Raising it does that for longer freezes, and gives such a tab more to read.
+_STREAMING_SECONDS = 5.0
+# A line counts as poor for this long after it held bodies back. Raising it flickers less.
+_POOR_SECONDS = 10.0
 _REPLACED = m.Refused("replaced", "You are now playing in another tab.", True)
 
 
@@ -116,8 +121,8 @@ def reassign(room: Room) -> None:
 def set_live(room: Room, member: Member, live: bool) -> None:
     if member.live != live:
         member.live = live
-        # A frozen tab is sent nothing, and starts from the room as it is when it wakes.
-        if member.link:
+        # What it did while it was out of touch may be void, so it starts from the room as it is.
+        if member.link and live:
             member.link.fall_behind()
         room.announce(member.presence())
         reassign(room)
@@ -127,6 +132,15 @@ def ping(room: Room, member: Member, ping: m.Ping) -> None:
     member.round_trip = min(max(ping.round_trip_ms / 1000, 0), _MAX_ROUND_TRIP_SECONDS)
     member.acknowledge(ping.mail)
     batching.answer(room, member, ping)
+    if member.link and ping.round_trip_ms:
+        member.link.flow.heartbeat(member.round_trip, room.origin + room.now)
+    if member.link and ping.thin_bits_per_second:
+        # Its bodies are about to go to another tab, and to come back down this line.
+        member.link.flow.suspect(ping.thin_bits_per_second)
+        room.replication.probed[member] = None
+    if (poor := ping.poor or room.now - member.rationed_at < _POOR_SECONDS) != member.poor:
+        member.poor = poor
+        room.announce(member.presence())
     if ping.hidden != member.hidden:
         member.hidden = ping.hidden
         reassign(room)
@@ -181,6 +195,8 @@ def watch(room: Room) -> None:
             disconnect(room, member, 0)
         elif member.live and silence > room.limits.silent_seconds:
             set_live(room, member, False)
+        elif member.link and not member.link.behind and silence > _STREAMING_SECONDS:
+            member.link.fall_behind()
 
 
 def rename(context: Context, rename: a.Rename) -> None:

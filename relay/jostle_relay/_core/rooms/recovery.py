@@ -18,7 +18,7 @@ from jostle_relay._core.model.state import Member
 # Longer than a tab waits between its tries to reconnect. Raising it keeps the order for slower
 # tabs, and holds up the others for longer when someone never returns.
 WAIT_SECONDS = 5.0
-_NEVER_HELD = (m.Ping, m.Leave, m.Hello)
+_NEVER_HELD = (m.Ping, m.Probe, m.Echo, m.Leave, m.Hello)
 
 
 def stored(room: Room, serials: Iterable[tuple[int, int]]) -> None:

@@ -156,7 +156,7 @@ def dispatch(room: Room) -> None:
     waiting, referee = room.referee, room.members.get(room.referee.token.player)
     if not (waiting.calls or waiting.spoiled) or not (referee and referee.link):
         return
-    if referee.link.behind:
+    if referee.link.behind or not referee.live:
         return
     running = [pending for pending in waiting.calls.values() if pending.running]
     if waiting.spoiled:
