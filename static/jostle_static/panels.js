@@ -81,20 +81,24 @@ function dot(color) {
   return node;
 }
 
+function weakSignal() {
+  return element("span", { className: "weak-signal", role: "img", title: "Poor connection", ariaLabel: "Poor connection" });
+}
+
 export function showRoster(roster, act) {
   const { me, creator, locked, listed, players } = roster;
   const mine = players.find((player) => player.id === me);
   const ordered = [mine, ...players.filter((player) => player !== mine)].filter(Boolean);
   const chips = ordered
     .slice(0, MOST_CHIPS)
-    .map(({ color, name, away }) => element("span", { className: away ? "chip away" : "chip" }, dot(color), element("bdi", {}, name)));
+    .map(({ color, name, away, poor }) => element("span", { className: away ? "chip away" : "chip" }, dot(color), element("bdi", {}, name), poor && !away && weakSignal()));
   if (players.length > MOST_CHIPS) chips.push(element("span", { className: "chip" }, `+${players.length - MOST_CHIPS}`));
   $("chips").replaceChildren(...chips);
   $("player-count").textContent = players.length;
   $("open-players").hidden = false;
 
   const rows = ordered.map((player) => {
-    const notes = [player.id === me && "you", player.id === creator && "creator", player.seat === null && "watching", player.computer && "computer", player.away && "away"];
+    const notes = [player.id === me && "you", player.id === creator && "creator", player.seat === null && "watching", player.computer && "computer", player.away ? "away" : player.poor && "poor connection"];
     const removable = me === creator && player.id !== me && !player.computer;
     return element(
       "li",

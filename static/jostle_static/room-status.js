@@ -1,4 +1,4 @@
-// What the page says of the room: who can get in, and whether a spectator can sit down.
+// What the page says of the room: who can get in, whether a spectator can sit down, and a poor line.
 
 /**
  * @typedef {object} Roster
@@ -7,7 +7,7 @@
  * @property {boolean} listed What the creator has asked for.
  * @property {boolean} password
  * @property {number} seats
- * @property {{id: number, seat: number | null, computer: boolean}[]} players With the spectators.
+ * @property {{id: number, seat: number | null, computer: boolean, poor: boolean}[]} players With the spectators.
  */
 
 /**
@@ -31,6 +31,7 @@ export function showRoomStatus({ me, locked, listed, password, seats, players })
     .join(", ");
   part("unlisted").textContent = listed && obstacle ? `Your room is not under Rooms now, as ${obstacle}.` : "";
 
+  part("poor").hidden = !players.some(({ id, poor }) => id === me && poor);
   part("watching").hidden = !players.some(({ id, seat }) => id === me && seat === null);
   part("take-seat").hidden = full;
   part("no-seat").hidden = !full;

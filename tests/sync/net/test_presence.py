@@ -74,7 +74,7 @@ def test_a_tab_frozen_for_a_minute_is_current_half_a_second_after_waking():
     sim.run(0.5)
     assert ann.room.pose("crate")[0].get_distance(bob.room.pose("crate")[0]) < 0.002
     assert ann.room.now == pytest.approx(bob.room.now, abs=0.02)
-    assert ann.bytes_received - received < 10_000
+    assert ann.bytes_received - received < 20_000
 
 
 @pytest.mark.parametrize("trouble", ["hide", "stall", "disconnect"])

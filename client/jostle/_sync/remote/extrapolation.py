@@ -36,7 +36,9 @@ class Extrapolation:
         limit = _HAND_OVER_TICKS if handing_over else COAST_TICKS
         if last and not handing_over and not last.buffer.is_starved:
             limit = _RATIONED_TICKS
-        if track.coasted > limit:
+        # After a long freeze of this tab's, running on from so old a place would only mislead.
+        outdated = last and last.buffer.is_played_out and not handing_over
+        if track.coasted > limit or outdated:
             track.frozen = track.frozen or entity.motion()
             # It holds still where it is drawn, which is not in the floor if it has just landed.
             held = motion.still(self._scene.smoothing.motion(entity))
