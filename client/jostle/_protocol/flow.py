@@ -32,6 +32,8 @@ _BACK_OFF = 0.7
 # The rate then rises by this share a second, and by this much more in each second after. Raising it
 # uses a line that has recovered sooner, and queues more often on one that has not.
 _GROWTH = 0.04
+# Late probes that come this much faster than the limit disprove it. Raising it keeps more mistakes.
+_BURST_FACTOR = 6
 _AMPLE_BITS_PER_SECOND = 16_000_000
 # While an echo is late. Raising it lets larger scenes ride through a stall whole.
 _TRICKLE_BITS_PER_SECOND = 80_000
@@ -62,7 +64,7 @@ class Flow:
         self._measured = False
         self._held = 0.0
         """For how many seconds' worth of bytes the limit has held."""
-        self._total = self._probed = self._echoed = self._number = 0
+        self._total = self._probed = self._echoed = self._number = self._last_ms = 0
         self._counted_since = self._wary_until = -inf
         self._spacing = _HEAVY_BYTES
         self._marks: deque[_Mark] = deque(maxlen=_NUMBERS - 1)
@@ -119,7 +121,7 @@ class Flow:
             self._speed_up(mark.total - self._echoed)
         change = min(abs(trip - self._last_trip), self._jitter + _QUEUE_SECONDS / 2)
         self._jitter = min(self._jitter + (change - self._jitter) / 16, _MOST_JITTER_SECONDS)
-        self._echoed, self._last_trip = mark.total, trip
+        self._echoed, self._last_trip, self._last_ms = mark.total, trip, echo.ms
         self._note(trip, now)
 
     def suspect(self, bits_per_second: float) -> None:
@@ -146,6 +148,11 @@ class Flow:
             self._first_late = mark, arrival_ms, self.limit
             return
         first, first_ms, before = self._first_late
+        gap = ((arrival_ms - self._last_ms) % _MILLISECONDS + 1) / 1000
+        if 8 * (mark.total - self._echoed) / gap > self.limit * _BURST_FACTOR:
+            # They had only been held up, perhaps by a freeze of the other end's.
+            self._first_late, self.limit = (mark, arrival_ms, before), before
+            return
         if mark.total > self._draining_to:
             # Or a standing queue would in time pass for the least round trip.
             self._draining_to = (self._marks or [mark])[-1].total
