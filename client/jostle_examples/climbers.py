@@ -99,11 +99,16 @@ def climb(room: Room, me: Player, dt: float) -> None:
 
 @game.every(0.25)
 def guide(room: Room) -> None:
-    state, party = room.state, tuple(sorted(room.players))
+    state = room.state
+    roped = [id for id in state.party if id in room.players]
+    party = (*roped, *sorted(set(room.players) - set(roped)))
     bodies = [body for id in party if (body := room.players[id].body)]
-    if state.party and set(party) - set(state.party) and not state.seconds:
-        set_off(room, 0)  # a newcomer is at the bottom, so all start again
-    elif len(bodies) == len(party) and party != state.party and not state.seconds:
+    if len(bodies) == len(party) and party != state.party and not state.seconds:
+        for n in range(max(1, len(roped)), len(party)):
+            ahead, avatar = bodies[n - 1].position, room.players[party[n]].avatar
+            if avatar and bodies[n].position.get_distance(ahead) > ROPE:
+                room.teleport(avatar, ahead, velocity=(0, 0))  # a newcomer joins the rope's end
+                return
         state.party, state.began = party, state.began or room.now
         for a, b in pairwise(bodies):
             if not any({joint.a, joint.b} == {a, b} for joint in room.joints.values()):
@@ -114,11 +119,6 @@ def guide(room: Room) -> None:
     elif bodies and not state.seconds and all(body.position.y > SUMMIT for body in bodies):
         state.seconds = room.now - state.began
         room.emit(cheer)
-
-
-@game.rule
-def set_off(room: Room, sender: int) -> None:
-    room.reset()
 
 
 @game.event

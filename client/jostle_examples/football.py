@@ -16,6 +16,7 @@ class Match:
     score: list[int] = field(default_factory=lambda: [0, 0])
     seconds: int = MATCH_SECONDS  # left to play. The clock runs while both teams have a player.
     scored: int | None = None  # the team that is celebrating
+    places: list[int] = field(default_factory=lambda: list(range(8)))  # by seat. Odd ones are Blue.
 
 
 game = Game("Football", size=(22, 13.5), state=Match, seats=8, predict=True)
@@ -60,7 +61,7 @@ def thud(arbiter: pymunk.Arbiter, space: pymunk.Space, room: Room) -> None:
 
 @game.avatar
 def footballer(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
-    row, team = divmod(player.seat or 0, 2)
+    row, team = divmod(room.state.places[player.seat or 0], 2)
     body = pymunk.Body(3, inf)
     body.position = FORMATION[row][0] * (1 if team else -1), FORMATION[row][1]
     body.recovery = 0  # steps until the next kick. A rewind takes it back too.
@@ -97,7 +98,7 @@ def kicked(room: Room, sender: int) -> None:
 def goal(room: Room, sender: int, ball: str, net: None) -> None:
     if room.state.scored is None and room.state.seconds:
         team = int(room.bodies[ball].position.x < 0)
-        room.state.score[team] += 1
+        room.state.score[team] += is_on(room)
         room.state.scored = team
         room.emit(cheer, team)
         room.call(kick_off, after=2)
@@ -115,13 +116,23 @@ def cheer(room: Room, sender: int, team: int) -> None:
     room.burst(room.pose("ball")[0], COLORS[team], count=80)
 
 
-def teams(room: Room) -> set[int]:
-    return {(player.seat or 0) % 2 for player in room.players.values()}
+def is_on(room: Room) -> bool:
+    """While a team has nobody, the clock stands still and goals are only practice."""
+    return len({room.state.places[p.seat or 0] % 2 for p in room.players.values()}) == 2
 
 
 @game.every(1)
 def tick(room: Room) -> None:
-    if len(teams(room)) == 2 and room.state.seconds and room.state.scored is None:
+    places, seats = room.state.places, [player.seat or 0 for player in room.players.values()]
+    teams = [[seat for seat in seats if places[seat] % 2 == team] for team in (0, 1)]
+    if room.state.scored is not None or not room.state.seconds:
+        return
+    if abs(lead := len(teams[0]) - len(teams[1])) > 1:  # the bigger team's last player crosses over
+        mover = max(teams[lead < 0])
+        gap = next(s for s in range(8) if s not in seats and places[s] % 2 != places[mover] % 2)
+        places[mover], places[gap] = places[gap], places[mover]
+        kick_off(room, 0)
+    elif is_on(room):
         room.state.seconds -= 1
 
 
@@ -142,11 +153,12 @@ def draw(room: Room, screen: Screen) -> None:
     for way, color, goals in zip((-1, 1), COLORS, state.score, strict=True):
         screen.text(str(goals), (way * 2.2, SIDE + 0.8), color, size=1.1)
     screen.text("{}:{:02}".format(*divmod(state.seconds, 60)), (0, SIDE + 0.8), size=0.7)
-    alone = len(teams(room)) < 2
+    alone = len(room.players) < 2
     if room.me.body:
         screen.caption("Arrows to run, Space to kick." + " Send the link to a friend." * alone)
     if state.scored is not None:
-        screen.text(f"Goal for {TEAMS[state.scored]}!", (0, 3), size=1.3)
+        news = "Good practice!" if alone else f"Goal for {TEAMS[state.scored]}!"
+        screen.text(news, (0, 3), size=1.3)
     elif not state.seconds:
         red, blue = state.score
         screen.text("A draw" if red == blue else f"{TEAMS[blue > red]} wins!", (0, 3), size=1.3)

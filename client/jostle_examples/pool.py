@@ -17,6 +17,7 @@ class Frame:
     foul: bool = False  # the shot has potted the cue ball
     potted: dict[int, int] = field(default_factory=dict)  # by player id
     winners: str = ""
+    waited: float = 0  # seconds for which the player at the table has been away
 
 
 # At 8 m/s a ball goes twice its own width in 1/60 s, and needs substeps to hit anything.
@@ -25,7 +26,7 @@ END, SIDE, RADIUS, POCKET, TOP_SPEED, ROLLING_DRAG = 1.2, 0.6, 0.034, 0.085, 8, 
 POCKETS = [Vec2d(x, y * (1 if x else 1.04)) for x in (-END, 0, END) for y in (-SIDE, SIDE)]
 RACK = [(0, 0), (1, -1), (1, 1), (2, -2), (2, 0), (2, 2), (3, -1), (3, 1), (4, 0)]
 COLORS = ["#ffc53d", "#3fa9f5", "#ff6b57", "#b07cf7", "#1b1e28", "#ff9a3d", "#a4d037", "#ff85c0"]
-SPOT = Vec2d(-END / 2, 0)
+SPOT, PATIENCE = Vec2d(-END / 2, 0), 8
 
 
 def add_ball(space: pymunk.Space, position: Vec2d, color: str) -> pymunk.Body:
@@ -46,7 +47,9 @@ def table(room: Room, space: pymunk.Space) -> None:
         cushion = pymunk.Poly.create_box_bb(space.static_body, area)
         cushion.elasticity, cushion.hidden = 0.8, True
         space.add(cushion)
-    room.share("cue", add_ball(space, SPOT, "#fafafa"))
+    cue = add_ball(space, SPOT, "#fafafa")
+    cue.grip = None
+    room.share("cue", cue)
     for number, (row, across) in enumerate(RACK):
         place = Vec2d(END / 2 + row * RADIUS * 1.75, across * RADIUS * 1.01)
         room.share(f"ball{number}", add_ball(space, place, COLORS[number % len(COLORS)]))
@@ -66,11 +69,18 @@ def stroke(cue: Vec2d, pointer: Vec2d) -> Vec2d:
 @game.control
 def shoot(room: Room, me: Player, dt: float) -> None:
     cue = room.bodies["cue"]
-    if getattr(cue, "aiming", False) and not me.pointer_down and may_shoot(room):
-        cue.velocity = stroke(cue.position, me.pointer)
-        room.call(begin_shot, once=("begin", room.state.shots))
-        room.emit(knock, "click")
-    cue.aiming = me.pointer_down
+    if room.state.turn != me.id:
+        return
+    if "MouseLeft" in me.pressed:
+        cue.grip = me.pointer  # where the drag began
+    if "Escape" in me.pressed:
+        cue.grip = None
+    if not me.pointer_down and cue.grip is not None:
+        if me.pointer.get_distance(cue.grip) > RADIUS / 3 and may_shoot(room):
+            cue.velocity = stroke(cue.position, me.pointer)
+            room.call(begin_shot, once=("begin", room.state.shots))
+            room.emit(knock, "click")
+        cue.grip = None
 
 
 @game.update
@@ -81,7 +91,7 @@ def roll(room: Room, dt: float) -> None:
             if playing:
                 room.claim(name)  # with every ball in one tab, a break is just as on one machine
         elif any(ball.position.get_distance(pocket) < POCKET for pocket in POCKETS):
-            room.call(pot, name)
+            room.call(pot, name, once=None if name == "cue" else name)
             if name == "cue":
                 room.teleport(name, free_spot(room), velocity=(0, 0))
             else:
@@ -128,8 +138,15 @@ def end_shot(room: Room, sender: int) -> None:
 
 @game.every(0.5)
 def keep_the_table_busy(room: Room) -> None:
-    if room.state.turn not in room.players or room.players[room.state.turn].away:
+    """Whoever reloads keeps the turn, and a shot stays theirs until the balls have stopped."""
+    state, shooter = room.state, room.players.get(room.state.turn)
+    state.waited = state.waited + 0.5 if shooter and shooter.away else 0
+    if shooter and state.waited < PATIENCE:
+        return
+    if not state.rolling:
         pass_turn(room)
+    elif not any(ball.velocity for ball in room.bodies.values()):
+        end_shot(room, 0)
 
 
 def pass_turn(room: Room) -> None:
@@ -150,18 +167,22 @@ def draw(room: Room, screen: Screen) -> None:
         screen.circle(pocket, POCKET - 0.015, "#10131c")
     screen.space()
     shooter = room.players.get(room.state.turn)
-    if shooter and shooter.pointer_down and not (room.state.rolling or room.state.winners):
+    waiting = not (room.state.rolling or room.state.winners)
+    cancelled = shooter is room.me and room.bodies["cue"].grip is None
+    if shooter and shooter.pointer_down and waiting and not cancelled:
         draw_cue(room, screen, shooter.pointer)
     for place, player in enumerate(room.players.values()):
         marker = "> " if player.id == room.state.turn else ""
         label = f"{marker}{player.name[:10]}  {room.state.potted.get(player.id, 0)}"
         screen.text(label, ((place - (len(room.players) - 1) / 2) * 0.7, 0.82), player.color)
+    if room.state.foul and not room.state.winners:
+        screen.text("Foul! Potting the white ends the turn.", (0, -0.82), size=0.08)
     if room.state.winners:
         screen.text(f"{room.state.winners} won!", (0, 0.25), size=0.16)
         if room.me.seat is not None and screen.button("Play again", (0, -0.1)):
             room.reset()
     elif room.state.turn == room.me.id:
-        screen.caption("Your shot. Drag back from the white ball, and let go.")
+        screen.caption("Your shot. Drag back from the white ball, and let go. Escape cancels.")
     elif shooter:
         screen.caption(f"{shooter.name} is at the table.")
 

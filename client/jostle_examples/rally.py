@@ -15,6 +15,7 @@ class Race:
     starts_at: float = 0  # in room time
     turned: list[int] = field(default_factory=list)  # the ids of those who have been to the flag
     winner: str = ""
+    solo: bool = False  # it began with one driver
 
 
 game = Game("Rally", size=(24, 14), state=Race, seats=4)
@@ -80,7 +81,7 @@ def drive(room: Room, me: Player, dt: float) -> None:
     chassis = me.body
     if chassis is None:
         return
-    throttle = me.axis.x if room.now >= room.state.starts_at else 0
+    throttle = me.axis.x if 0 < room.state.starts_at <= room.now else 0
     for motor in chassis.motors:
         wanted = (TOP_SPIN * throttle, TORQUE if throttle else BRAKE)
         if (motor.rate, motor.max_force) != wanted:  # setting either would keep the car awake
@@ -114,8 +115,15 @@ def cross(room: Room, sender: int, finishing: bool) -> None:
 
 @game.rule
 def line_up(room: Room, sender: int) -> None:
-    room.state = Race(starts_at=room.now + 3)
+    room.state = Race(starts_at=room.now + 3, solo=len(room.players) < 2)
     room.reset(keep_state=True)
+
+
+@game.every(0.25)
+def marshal(room: Room) -> None:
+    """The first driver gets a start, and so does the first to join a lone one."""
+    if (room.players and not room.state.starts_at) or (room.state.solo and len(room.players) > 1):
+        line_up(room, 0)
 
 
 @game.event

@@ -26,3 +26,28 @@ def test_a_kick_scores_the_clock_runs_out_and_a_new_match_begins():
     sim.run_until(lambda: "Red wins!" in bob.draw().texts)
     bob.press("Play again")
     sim.run_until(lambda: ann.room.state.score == [0, 0])
+
+
+def test_a_goal_with_nobody_to_play_against_does_not_count():
+    sim = Sim(football.game)
+    ann = sim.join("ann")
+    ann.room.teleport("ball", (9, 0), velocity=(5, 0))
+    sim.run_until(lambda: "Good practice!" in ann.draw().texts)
+    sim.run_until(lambda: ann.room.round == 1)
+    assert ann.room.state.score == [0, 0]
+
+
+def test_when_a_team_is_two_short_a_player_crosses_over_and_a_newcomer_evens_it_again():
+    sim = Sim(football.game)
+    ann, bob, cat = map(sim.join, ["ann", "bob", "cat"])
+
+    def shirts(peer):
+        players = peer.room.players.values()
+        return [football.COLORS.index(next(iter(p.body.shapes)).color) for p in players]
+
+    bob.leave()
+    sim.run_until(lambda: shirts(ann) == shirts(cat) == [0, 1])
+    left = ann.room.state.seconds
+    sim.run_until(lambda: ann.room.state.seconds < left)
+    *_, eve = map(sim.join, ["dan", "eve"])
+    assert shirts(eve) == shirts(ann) == [0, 1, 0, 1]

@@ -7,14 +7,18 @@ from jostle.testing import Sim
 from jostle_examples import pool
 
 
+def drag(sim, peer, start, end):
+    peer.point(start, down=True)
+    sim.step()
+    peer.point(end)
+
+
 def shoot(sim, peer, toward, draw_back):
     """Play one shot with the pointer, and wait for the table to be still."""
     sim.run_until(lambda: pool.may_shoot(peer.room))
     shots, cue = peer.room.state.shots, peer.room.bodies["cue"].position
     pointer = cue - (toward - cue).normalized() * draw_back
-    peer.point(pointer, down=True)
-    sim.step()
-    peer.point(pointer)
+    drag(sim, peer, cue, pointer)
     sim.run_until(lambda: all(p.room.state.shots > shots for p in sim.peers), 15)
 
 
@@ -57,3 +61,52 @@ def test_the_others_see_the_shooters_cue(table):
     ann.point((-0.9, 0.1), down=True)
     sim.run(0.5)
     assert ann.draw().of("line") == bob.draw().of("line") != []
+
+
+def line_up_a_pot(sim, peer, name):
+    sim.run_until(lambda: pool.may_shoot(peer.room))
+    peer.room.teleport("cue", (0, 0.2 if name == "cue" else -0.3))
+    if name != "cue":
+        peer.room.teleport(name, (0, 0.4))
+    sim.run(0.2)
+    cue = peer.room.bodies["cue"].position
+    drag(sim, peer, cue, cue - (0, 0.09))
+
+
+@pytest.mark.parametrize("how", ["reload", "reopen", "leave"])
+def test_a_pot_stays_with_a_shooter_who_goes_while_the_balls_roll(table, how):
+    sim, ann, bob = table
+    line_up_a_pot(sim, ann, "ball0")
+    sim.run(0.1)
+    if how == "reload":
+        ann.reload()
+    else:
+        ann.close() if how == "reopen" else ann.leave()
+    sim.run(4)
+    if how == "reopen":
+        ann = sim.join(browser=ann)
+    sim.run_until(lambda: pool.may_shoot((bob if how == "leave" else ann).room))
+    assert bob.room.state.potted == {1: 1}
+
+
+def test_neither_a_click_nor_a_drag_that_escape_ends_takes_a_shot(table):
+    sim, ann, _ = table
+    sim.run_until(lambda: pool.may_shoot(ann.room))
+    drag(sim, ann, (-1, 0), (-1, 0))
+    sim.run(0.5)
+    ann.point((-0.7, 0), down=True)
+    sim.step()
+    ann.key_down("Escape")
+    ann.point((-1, 0), down=True)
+    sim.step()
+    assert ann.draw().of("line") == []
+    ann.point((-1, 0))
+    sim.run(0.5)
+    assert ann.room.bodies["cue"].position == pool.SPOT
+
+
+def test_a_foul_is_explained_to_both(table):
+    sim, ann, bob = table
+    line_up_a_pot(sim, ann, "cue")
+    sim.run_until(lambda: pool.may_shoot(bob.room))
+    assert all("Foul! Potting the white ends the turn." in p.draw().texts for p in (ann, bob))

@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 from scenes import assert_agree, trace
 
 from jostle.testing import Sim
@@ -11,8 +12,7 @@ from jostle_examples import climbers, rally
 def test_two_cars_race_to_the_flag_and_back_and_one_wins():
     sim = Sim(rally.game, rtt=0.25)
     peers = [sim.join("ann"), sim.join("bob")]
-    peers[1].press("New race")
-    sim.run_until(lambda: all(peer.room.state.starts_at for peer in peers))
+    sim.run_until(lambda: all(p.room.state.starts_at and not p.room.state.solo for p in peers))
     sim.run(0.5)
     closest = math.inf
     while not all(peer.room.state.winner for peer in peers):
@@ -32,6 +32,18 @@ def test_two_cars_race_to_the_flag_and_back_and_one_wins():
         sim.step()
     assert closest < 2.5
     assert f"{peers[0].room.state.winner} wins!" in peers[1].draw().texts
+
+
+def test_the_first_race_is_counted_down_and_again_for_a_second_driver():
+    sim = Sim(rally.game)
+    ann = sim.join("ann")
+    ann.key_down("ArrowRight")
+    for name in ("bob", None):
+        sim.run_until(lambda: "1" in ann.draw().texts)
+        assert ann.room.me.body.position.x == pytest.approx(rally.START - 2, abs=0.2)
+        sim.run_until(lambda: ann.room.me.body.position.x > rally.START)
+        if name:
+            sim.join(name)
 
 
 def roped_pair():
@@ -98,3 +110,15 @@ def test_a_climber_who_steps_off_a_ledge_hangs_from_a_friend():
         peer.room.space.damping = 0.05
     sim.run(4)
     assert_agree([ann, bob], 0.05)
+
+
+def test_a_newcomer_joins_the_climbers_where_they_are():
+    sim, peers = roped_pair()
+    left, _, top = climbers.LEDGES[4]
+    for peer in peers:
+        peer.room.teleport(peer.room.me.avatar, (left + 2, top + 0.6))
+    sim.run(1)
+    peers.append(sim.join("cat"))
+    sim.run_until(lambda: all(len(peer.room.joints) == 2 for peer in peers))
+    sim.run(1)
+    assert all(top < peer.room.me.body.position.y < top + 1 for peer in peers)
