@@ -193,6 +193,22 @@ class TestButtons:
         assert not self.stroke(page, self.CENTER, self.CENTER)
         assert page.clicks == ["Go"]
 
+    @pytest.mark.parametrize(("then", "pressed"), [("Go", 2), ("Go 2", 2), ("Stop", 1), (None, 1)])
+    def test_a_double_click_presses_nothing_that_takes_its_buttons_place(self, page, then, pressed):
+        page.buttons.clear()
+        page.buttons["Go 1" if then == "Go 2" else "Go"] = {}
+        page.frame()
+        self.stroke(page, self.CENTER, self.CENTER)
+        page.buttons.clear()
+        page.buttons.update({then: {}} if then else {})
+        page.frame()
+        assert not self.stroke(page, self.CENTER, self.CENTER)
+        assert len(page.clicks) == pressed
+        page.sim.run(0.6)
+        page.frame()
+        assert self.stroke(page, self.CENTER, self.CENTER) == (then is None)
+        assert len(page.clicks) == pressed + bool(then)
+
     def test_sliding_off_cancels(self, page):
         assert not self.stroke(page, self.CENTER, self.OUTSIDE)
         assert page.clicks == []

@@ -63,4 +63,4 @@ def test_the_pointer_and_the_axis_run_down():
     peer.key_down("ArrowDown")
     sim.step()
     assert (peer.room.me.pointer, peer.room.me.axis) == ((10, 20), (0, 1))
-    assert stage.buttons.point((400, 200), True, False), "the button is above the middle"
+    assert stage.buttons.point((400, 200), True, False, 0), "the button is above the middle"

@@ -1,10 +1,15 @@
 """Immediate-mode buttons: clicks are tested against the buttons of the last frame drawn."""
 
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, field, replace
 
 from jostle._drawing.camera import Camera
 
 Pixel = tuple[float, float]
+
+# A press this soon after a click, and this near to it, is the second half of a double click.
+_DOUBLE_SECONDS, _DOUBLE_PIXELS = 0.5, 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +20,12 @@ class Button:
     size: tuple[float, float]
     fixed: bool
     enabled: bool
+    only: str | None = field(default=None, compare=False)  # the one wording that a click may press
+
+    @property
+    def wording(self) -> str:
+        """A count or a price in its label does not make it another button."""
+        return re.sub(r"[\d.,]+", "", self.label)
 
     def matches(self, other: "Button | None") -> bool:
         """Between two frames a button may move or change its label, but not both."""
@@ -30,6 +41,7 @@ class Buttons:
         self._drawn: list[Button] = []
         self._drawn_before: list[Button] = []
         self._clicks: list[Button] = []
+        self._clicked: tuple[float, Pixel, Button] | None = None
         self.hovered: Button | None = None
         self.held: Button | None = None
 
@@ -63,19 +75,34 @@ class Buttons:
 
     def _is(self, button: Button, click: Button) -> bool:
         # Of two buttons in one place, the one underneath must not take the other's click.
+        if click.only not in (None, button.wording):
+            return False
         return button == click or (button.matches(click) and button not in self._drawn_before)
 
-    def point(self, pixel: Pixel, down: bool, was_down: bool) -> bool:
-        """Returns True while the pointer belongs to a button and the game must not see it."""
+    def point(self, pixel: Pixel, down: bool, was_down: bool, now: float) -> bool:
+        """Returns True while the pointer belongs to a button and the game must not see it.
+
+        A double click may press its button twice, but nothing that has taken that button's place.
+        """
         self.hovered = under = self._under(pixel)
         if down and not was_down:
-            self.held = under
+            first = self._first_half(pixel, now)
+            self.held = replace(under or first, only=first.wording) if first else under
         held = self.held
         if held is not None and not down:
             self.held = None
-            if under is not None and under.enabled and under.matches(held):
-                self._clicks.append(under)
+            wanted = under and held.only in (None, under.wording)
+            if under is not None and wanted and under.enabled and under.matches(held):
+                self._clicks.append(replace(under, only=held.only))
+                self._clicked = now, pixel, under
         return held is not None
+
+    def _first_half(self, pixel: Pixel, now: float) -> Button | None:
+        if self._clicked is None:
+            return None
+        then, where, button = self._clicked
+        is_double = now - then < _DOUBLE_SECONDS and math.dist(pixel, where) < _DOUBLE_PIXELS
+        return button if is_double else None
 
     def press(self, label: str, repeat: int = 0) -> None:
         """Click a button of the last frame without the pointer, if it is there and enabled."""

@@ -78,7 +78,7 @@ class Stage:
         return b"".join((length, text, padding, alpha, before, after))
 
     def point(self, pixel: tuple[float, float], down: bool) -> None:
-        swallowed = self.buttons.point(pixel, down, self._down)
+        swallowed = self.buttons.point(pixel, down, self._down, self._drawn_at or 0)
         self._pixel, self._down = pixel, down
         if not swallowed:
             self.client.input.point(self.camera.to_world(pixel), down)
