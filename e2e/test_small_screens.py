@@ -46,6 +46,13 @@ def test_dice_is_played_by_touch_and_by_keyboard_with_nothing_in_the_way(tabs):
     expect(page.locator("#player-count")).to_be_visible()
     expect(page.locator("#open-players .dot")).to_be_hidden()
 
+    page.locator("#more").tap()
+    buttons = page.locator("#bar button:visible").all()
+    assert len(buttons) >= 9
+    assert min(each.bounding_box()["width"] for each in buttons) >= 44
+    assert page.evaluate(IN_THE_WAY) == []
+    page.locator("#more").tap()
+
     for size in (SIDEWAYS, UPRIGHT):
         page.set_viewport_size(size)
         page.locator("#keys [data-code=KeyB]").tap()

@@ -47,13 +47,17 @@ export class ChatPanel {
     this.#act = act;
     const href = new URL("chat.css", import.meta.url).href;
     const styles = document.head.appendChild(make("link", { rel: "stylesheet", href }));
-    styles.onload = () => stage.append(this.#panel);
+    styles.onload = () => {
+      stage.append(this.#panel);
+      // Outside the stage, where it can cover nothing that a game draws.
+      document.getElementById("messages")?.before(this.#toggle);
+    };
     Object.assign(this.#input, { autocomplete: "off", enterKeyHint: "send" });
-    const form = make("form", {}, this.#toggle, this.#input);
+    const form = make("form", {}, this.#input);
     form.onsubmit = (event) => this.#send(event);
     this.#panel.append(this.#log, this.#mutedList, form);
     this.#toggle.onclick = () => this.#open(!this.#isOpen);
-    this.#panel.onkeydown = ({ key, isComposing }) => {
+    this.#panel.onkeydown = this.#toggle.onkeydown = ({ key, isComposing }) => {
       if (key === "Escape" && !isComposing) this.#open(false);
     };
     /** @param {KeyboardEvent} event */
@@ -165,6 +169,8 @@ export class ChatPanel {
     this.#ticket.muted = [...this.#muted];
     this.#act("mute", player, name !== null);
     this.#showMuted();
+    // The button has gone, and keys would go to the game.
+    this.#input.focus();
   }
 
   #showMuted() {
