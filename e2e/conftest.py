@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import tempfile
 import threading
 from contextlib import suppress
 
@@ -11,6 +12,9 @@ from jostle.testing.browser import _launch
 os.environ.setdefault("JOSTLE_RUNTIME_SOURCE", "registries")
 # A relay that names no store of its own must not use the real default one.
 os.environ["JOSTLE_STORE"] = "none"
+# Nor may the ids of the tests' games be remembered beside those of real ones.
+_STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = _STATE.name
 # A run started in the background ignores Ctrl+C, and so would the commands that tests stop with it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

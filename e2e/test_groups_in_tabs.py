@@ -99,6 +99,25 @@ def test_a_code_finds_its_people_and_they_follow_the_creators_pick(tabs):
     button(bob, "Stay").click()
     expect(bob.page.locator("#offer")).to_be_hidden()
 
+    # The same game is offered again when it is picked again, also to a phone, by a long name.
+    ann.wait_until_ready()
+    pick(ann, "playground")
+    bob.wait_for(lambda world: not world.away)
+    ann.wait_until_ready()
+    button(ann, "Players").click()
+    ann.page.get_by_label("Your name").fill("W" * 32)
+    ann.page.keyboard.press("Enter")
+    bob.page.set_viewport_size({"width": 360, "height": 640})
+    pick(ann, "dice")
+    expect(button(bob, "Stay")).to_be_in_viewport(ratio=1)
+    expect(bob.page.locator("#offer-name")).to_be_in_viewport(ratio=1)
+
+    ann.wait_until_ready()
+    button(ann, "Players").click()
+    row = ann.page.locator("#player-list li", has_text="in Playground")
+    row.get_by_role("button", name="Remove").click()
+    expect_refusal(bob, "You were removed from the room")
+
 
 def test_no_other_game_is_a_way_round_a_password_a_lock_or_a_removal(tabs, relay):
     ann = tabs.open("Ann", wait=False)
@@ -129,7 +148,8 @@ def test_no_other_game_is_a_way_round_a_password_a_lock_or_a_removal(tabs, relay
     pick(bob, "fog")
     expect_refusal(bob, "You were removed from the room")
 
-    bob.page.evaluate("addEventListener('pagehide', () => sessionStorage.clear())")
+    forget = "() => { sessionStorage.clear(); localStorage.clear(); }"
+    bob.page.evaluate(f"addEventListener('pagehide', {forget})")
     bob.page.reload()
     give_password(bob)
     expect_refusal(bob, "This room is locked")

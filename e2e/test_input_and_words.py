@@ -72,9 +72,10 @@ def type_and_store(ann, bob):
     # Another tab of this browser, which need not run the game, writes a key and deletes it.
     other = page.context.new_page()
     other.goto(page.url.split("?")[0] + "static/icon.svg")
-    other.evaluate("localStorage.setItem('jostle:storage:/:game:seven', '1:Bw==')")
+    (game,) = other.request.get(page.url.split("?")[0] + "site.json").json()["games"]
+    other.evaluate(f"localStorage.setItem('jostle:saves:{game['id']}:seven', '1:Bw==')")
     wait_until(ann, "stored", ["seven", "wasd 猫 שלום"])
-    other.evaluate("localStorage.removeItem('jostle:storage:/:game:seven')")
+    other.evaluate(f"localStorage.removeItem('jostle:saves:{game['id']}:seven')")
     other.close()
 
     page.evaluate(FILL_THE_STORE)

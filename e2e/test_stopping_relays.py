@@ -146,7 +146,10 @@ def test_one_relay_has_all_of_a_groups_games_and_hands_them_over_together(stack,
     ann = Writer(stack, f"{one.room}?game=dice")
     assert ann.do(actions.Configure(locked=True))
     assert Writer.unless_turned_away(stack, f"{two.room}?game=fog") is None
-    assert (get(one, "rooms/room"), get(two, "rooms/room")) == ({"game": "dice"}, 503)
+    assert (get(one, "rooms/room"), get(two, "rooms/room")) == (
+        {"game": "dice", "exists": True},
+        503,
+    )
 
     one.stop()
     assert Writer.when_admitted(stack, f"{two.room}?game=fog").welcome.code == "room_locked"

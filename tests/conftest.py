@@ -1,9 +1,13 @@
 import os
+import tempfile
 from collections import defaultdict
 from random import Random
 
 # An app that names no store of its own must not use the real default one.
 os.environ["JOSTLE_STORE"] = "none"
+# Nor may the ids of the tests' games be remembered beside those of real ones.
+_STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = _STATE.name
 
 
 def pytest_addoption(parser):

@@ -19,7 +19,7 @@ from jostle._client.client import Client
 from jostle._drawing.effects import for_painter
 from jostle._drawing.stage import Stage
 from jostle._loading import GameLoadError, load_again, load_game
-from jostle._protocol.actions import MAX_LINE_CHARACTERS
+from jostle._protocol.actions import MAX_LINE_CHARACTERS, Remove
 from jostle.player import _color_of
 
 ROSTER_INTERVAL_SECONDS = 0.1
@@ -71,7 +71,14 @@ class Driver:
 
     @_guarded
     def join(
-        self, name: str, resume: str, password: str, spectate: bool, stored: str = "[]"
+        self,
+        name: str,
+        resume: str,
+        password: str,
+        spectate: bool,
+        stored: str = "[]",
+        browser: str = "",
+        been_here: bool = False,
     ) -> None:
         """Start afresh, as after a wrong password. The worker opens a socket next.
 
@@ -84,6 +91,8 @@ class Driver:
             resume=resume,
             password=password,
             spectate=spectate,
+            browser=browser,
+            been_here=been_here,
             stored=dict(json.loads(stored)),
             load=lambda: load_again(self._file),
         )
@@ -173,7 +182,7 @@ class Driver:
             case ["list", listed]:
                 room.list_publicly(listed)
             case ["remove", player]:
-                room.remove_player(player)
+                client.world.context.do(Remove(player))  # It may be the handle of one elsewhere.
             case other:
                 raise ValueError(f"the page sent an unknown action: {other!r}")
 
@@ -279,6 +288,7 @@ class Driver:
             "me": room.me.id,
             "creator": room.creator,
             "creatorElsewhere": elsewhere if settings.creator_game else None,
+            "elsewhere": _plain(self._client.roster.elsewhere),
             "locked": room.locked,
             "listed": room.listed,
             "password": settings.has_password,

@@ -488,5 +488,5 @@ class Room:
         self._world.context.do(actions.Configure(listed=bool(listed)))
 
     def remove_player(self, player_id: int) -> None:
-        """Creator or rule: put someone out. Lock the room to keep them out in a new tab too."""
+        """Creator or rule: put someone out, and keep their browser out."""
         self._world.context.do(actions.Remove(checks.player_id(player_id)))

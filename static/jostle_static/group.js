@@ -7,18 +7,19 @@ const PATIENCE_MS = 4000;
 const NEWS_MS = 8000;
 
 /**
- * @typedef {{name: string, title: string}} Game
+ * @typedef {{name: string, id: string, former: string[], title: string}} Game
  * @typedef {{default: string, relay: string | null, games: Game[]}} Site
  * @typedef {object} Roster
  * @property {number} me
  * @property {number} creator 0 if the creator has never played this game.
  * @property {{game: string, name: string} | null} creatorElsewhere
+ * @property {{handle: number, name: string}[]} elsewhere
  * @property {boolean} locked
  * @property {{id: number, name: string}[]} players
  */
 
 /** @type {(site: Site, name: string | null | undefined) => Game | undefined} */
-export const gameNamed = (site, name) => site.games.find((game) => game.name === name);
+export const gameNamed = (site, name) => site.games.find((game) => game.name === name || game.id === name);
 
 /**
  * A link to one of a room's games. A link that names none leads to wherever its people are.
@@ -31,17 +32,17 @@ export function gameLink(site, game, room) {
 }
 
 /**
- * The game that a code's people are playing, if there are any and the relay answers.
- * @type {(site: Site, room: string) => Promise<Game | undefined>}
+ * Whether a room has this code, and the game that its people are playing. Both are unknown if the relay does not say.
+ * @type {(site: Site, game: Game, room: string) => Promise<{exists?: boolean, game?: Game}>}
  */
-export async function findGame(site, room) {
-  if (site.games.length < 2) return undefined;
+export async function findRoom(site, game, room) {
   try {
-    const url = relayUrl(site, site.games[0], `rooms/${encodeURIComponent(room)}`, "http");
-    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
-    return gameNamed(site, (await response.json()).game);
+    const url = relayUrl(site, game, `rooms/${encodeURIComponent(room)}`, "http");
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const found = await (await fetch(url, { cache: "no-store", credentials: "include", signal })).json();
+    return { exists: found.exists, game: gameNamed(site, found.game) };
   } catch {
-    return undefined;
+    return {};
   }
 }
 
@@ -52,8 +53,8 @@ export async function findGame(site, room) {
 export async function followCode(site, url) {
   const room = url.searchParams.get("room")?.trim();
   const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-  if (!room || url.searchParams.get("game") || (visit && visit.type !== "navigate")) return;
-  const game = await findGame(site, room);
+  if (!room || site.games.length < 2 || url.searchParams.get("game") || (visit && visit.type !== "navigate")) return;
+  const { game } = await findRoom(site, site.games[0], room);
   if (!game || game.name === site.default) return;
   url.searchParams.set("game", game.name);
   history.replaceState(null, "", url);
@@ -91,9 +92,11 @@ export class GroupNews {
   }
 
   /** @type {(last: Roster, roster: Roster, name: string | undefined) => void} */
-  #announce(last, { me, creator, locked }, name) {
+  #announce(last, { me, creator, locked, elsewhere }, name) {
     // Ids belong to one game, so a creator who has only played others is known by name.
-    const passed = last.creator && creator ? last.creator !== creator : name !== this.#creatorName;
+    const handle = last.elsewhere.find((each) => each.name === this.#creatorName)?.handle;
+    const known = elsewhere.find((each) => each.handle === handle)?.name ?? this.#creatorName;
+    const passed = last.creator && creator ? last.creator !== creator : Boolean(known) && name !== known;
     if (me === creator) {
       if (last.me !== last.creator) toast("You are now the room's creator. Its controls are under Players.", NEWS_MS);
     } else if (name && (passed || last.me === last.creator)) {
@@ -107,6 +110,7 @@ export class GroupNews {
   /** @param {Roster} roster */
   #offer({ creatorElsewhere }) {
     const game = gameNamed(this.#site, creatorElsewhere?.game);
+    if (game !== this.#declined) this.#declined = undefined;
     node("offer").hidden = !game || game === this.#declined;
     if (!game) return;
     node("offer-name").textContent = this.#creatorName;

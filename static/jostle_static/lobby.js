@@ -1,6 +1,6 @@
 // The gallery of games, and ways into other rooms.
 import { $, element } from "./dom.js";
-import { findGame, gameLink, gameNamed } from "./group.js";
+import { findRoom, gameLink, gameNamed } from "./group.js";
 import { followLink, go } from "./navigation.js";
 import { base, keepTicket, newRoomCode, relayUrl, roomLink } from "./session.js";
 
@@ -66,7 +66,17 @@ export function setUpLobby(site, game, room) {
     const query = new URLSearchParams(typed.split("?")[1]);
     const code = query.get("room") ?? typed;
     const named = query.has("room") ? gameNamed(site, query.get("game") ?? site.default) : game;
-    if (code) go(gameLink(site, (await findGame(site, code)) ?? named ?? game, code));
+    if (!code) return;
+    const found = await findRoom(site, named ?? game, code);
+    const enterCode = () => go(gameLink(site, found.game ?? named ?? game, code));
+    if (found.exists !== false) return enterCode();
+    $("no-room").hidden = false;
+    $("open-code").onclick = enterCode;
+  };
+  $("code").oninput = () => ($("no-room").hidden = true);
+  $("rooms").onclose = () => {
+    $("code").value = $("new-password").value = "";
+    $("no-room").hidden = true;
   };
   return { newRoom };
 }

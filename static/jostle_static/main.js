@@ -14,13 +14,16 @@ import { Painter } from "./painter.js";
 import { setUpDialogs, setUpPanels, showRoster, showStats } from "./panels.js";
 import { explainRefusal } from "./refusals.js";
 import { RecordButton, setUpReplays } from "./replay.js";
-import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, takeTicket } from "./session.js";
+import { base, keepTicket, newRoomCode, preferences, relayUrl, roomLink, sameSpelling, takeTicket, typedName } from "./session.js";
 import { Sounds } from "./sound.js";
 import { GameStorage } from "./storage.js";
+import { Visit } from "./visits.js";
 
 const LOADING_SHARE = 0.95; // Of the bar; joining the room is the rest.
 const PROBE_MS = 6000;
 const COMPLAINT_MS = 12_000;
+const NOTICE_MS = 4000;
+const MS_PER_CHARACTER = 80;
 const STUCK_FRAMES = 400; // Counted in frames, which a hidden or frozen tab does not get.
 const SLOW_FRAMES = 120;
 const DROPS_TO_OFFER = 5; // In mid-game, where playing alone means starting again.
@@ -67,6 +70,7 @@ class Table {
   #onProbed = null;
   #crashed = false;
   #askedForSeat = false;
+  #nameIsOld = false;
   #moving = false; // Until the next game has loaded, what the worker says is of the last.
   #left = false;
   #drops = 0;
@@ -121,6 +125,9 @@ class Table {
     Object.assign(this, { game, room });
     this.url = relayUrl(site, game, `ws/${encodeURIComponent(room)}`, "ws");
     this.ticket = { name: query.get("name") ?? preferences.get("name") ?? "", ...takeTicket(site, room) };
+    this.#nameIsOld = Boolean(this.ticket.resume);
+    // The frames of `jostle dev` are different people.
+    this.visit = new Visit(site.games[0], sameSpelling(room) + (dev ? `:${window.name}` : ""));
     this.link.href = roomLink(site, game, room);
     this.spectate = query.has("spectate");
     this.lobby = setUpLobby(site, game, room);
@@ -171,6 +178,8 @@ class Table {
     const [game] = site.games;
     this.#clear(game);
     this.ticket.resume = "";
+    Object.assign(this.game, { id: game.id, former: game.former });
+    this.url = relayUrl(site, game, `ws/${encodeURIComponent(this.room)}`, "ws");
     this.#load(site, game);
   }
 
@@ -209,8 +218,10 @@ class Table {
     this.painter.reset();
     this.#showFields([]);
     this.sounds.music.track = null;
-    const stored = this.storage.open(base.pathname, this.game.name);
-    this.#tell("join", { url: this.url + (dev?.query ?? ""), name, resume, password, spectate: this.spectate, stored });
+    const stored = this.storage.open(base.pathname, this.game);
+    // Under `jostle dev` a room ends at each save, which is no news.
+    const visit = { browser: this.visit.key, beenHere: !dev && !isAlone(this.site) && this.visit.hasJoined(this.game.id) };
+    this.#tell("join", { url: this.url + (dev?.query ?? ""), name, resume, password, spectate: this.spectate, stored, ...visit });
     this.#chat?.then((panel) => panel.rejoin(this.ticket));
     this.act("hidden", document.hidden);
     this.act("overlay", !$("stats").hidden);
@@ -227,7 +238,7 @@ class Table {
 
   // The address follows the role, so that a reload keeps it.
   #onRoster(roster) {
-    showRoster(roster, this.act);
+    showRoster(roster, this.act, this.site);
     this.groupNews.show(roster);
     this.spectate = roster.players.some(({ id, seat }) => id === roster.me && seat === null);
     if (this.#askedForSeat && this.spectate) toast("Someone else took the last seat. You are still watching.");
@@ -255,6 +266,7 @@ class Table {
 
   #rename = (name) => {
     preferences.set("name", (this.ticket.name = name));
+    typedName.set(name);
     this.act("rename", name);
   };
 
@@ -291,10 +303,18 @@ class Table {
     this.#setStatus(status);
     this.#updateBanner();
     if (status === "playing") dev?.endTurn();
+    if (status === "playing") this.#onJoined();
     if (status === "playing" && this.ticket.listed) this.act("list", true);
     if (status === "playing") this.ticket.listed = false;
     if (status === "playing" && document.hidden) becomeReady(); // No frame comes until it is shown.
     if (status === "refused" && refusal.code !== "left") this.#onRefusal(refusal);
+  }
+
+  #onJoined() {
+    if (!isAlone(this.site)) this.visit.join(this.game.id);
+    const name = typedName.get();
+    if (this.#nameIsOld && name && name !== this.ticket.name) this.#rename(name);
+    this.#nameIsOld = false;
   }
 
   #onRefusal({ code, message: said }) {
@@ -362,7 +382,7 @@ class Table {
       if (roster && this.#status !== "connecting") this.#onRoster(roster);
       for (const fault of faults) showFault(fault, dev);
       if (error) this.#onError(error);
-      notices.forEach((text) => toast(text));
+      notices.forEach((text) => toast(text, Math.max(NOTICE_MS, text.length * MS_PER_CHARACTER)));
       advice.forEach(this.#complain);
       for (const sound of sounds) {
         this.recordButton.sound(...sound);

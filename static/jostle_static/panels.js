@@ -1,5 +1,6 @@
 // The bar's buttons, the list of players and the overlay's figures.
 import { $, element } from "./dom.js";
+import { gameNamed } from "./group.js";
 import { toast } from "./messages.js";
 import { showRoomStatus } from "./room-status.js";
 import { preferences } from "./session.js";
@@ -13,6 +14,7 @@ export function setUpDialogs() {
     dialog.querySelector(".close").onclick = () => dialog.close();
     dialog.addEventListener("close", () => document.activeElement?.blur());
   }
+  toggle($("more"), false, () => {});
   // After a click, Space must jump and not press the button again.
   $("bar").addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 }
@@ -85,8 +87,8 @@ function weakSignal() {
   return element("span", { className: "weak-signal", role: "img", title: "Poor connection", ariaLabel: "Poor connection" });
 }
 
-export function showRoster(roster, act) {
-  const { me, creator, locked, listed, players } = roster;
+export function showRoster(roster, act, site) {
+  const { me, creator, creatorElsewhere, locked, listed, players, elsewhere } = roster;
   const mine = players.find((player) => player.id === me);
   const ordered = [mine, ...players.filter((player) => player !== mine)].filter(Boolean);
   const chips = ordered
@@ -109,7 +111,18 @@ export function showRoster(roster, act) {
       removable && element("button", { onclick: () => act("remove", player.id) }, "Remove"),
     );
   });
-  $("player-list").replaceChildren(...rows);
+  const others = elsewhere.map(({ handle, name, game }) => {
+    const notes = [creatorElsewhere?.name === name && "creator", `in ${gameNamed(site, game)?.title ?? "another game"}`];
+    return element(
+      "li",
+      {},
+      dot("var(--line)"),
+      element("bdi", { className: "grow" }, name),
+      element("span", { className: "quiet" }, notes.filter(Boolean).join(", ")),
+      me === creator && element("button", { onclick: () => act("remove", handle) }, "Remove"),
+    );
+  });
+  $("player-list").replaceChildren(...rows, ...others);
   if (mine && document.activeElement !== $("name")) $("name").value = mine.name;
   $("creator-controls").hidden = me !== creator;
   // News of something else must not undo a tick that the relay has yet to confirm.

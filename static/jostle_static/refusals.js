@@ -29,6 +29,7 @@ const REFUSALS = {
   too_many_connections: { title: "Too many tabs on your network", next: "Close some of them, then try again." },
   too_many_joins: { title: "Too many attempts to join", next: "Wait a minute, then try again." },
   too_many_rooms: { title: "Too many rooms from your network", next: "Join one that is open, or wait a while." },
+  too_many_versions: { title: "This room has seen too many versions of the game", next: "Start a new room." },
   too_fast: { title: "The game went over a limit", next: TELL_THE_AUTHOR, quoted: true },
   too_large: { title: "The game went over a limit", next: TELL_THE_AUTHOR, quoted: true },
   too_many_bodies: { title: "The game went over a limit", next: TELL_THE_AUTHOR, quoted: true },

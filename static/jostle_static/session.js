@@ -36,7 +36,8 @@ export function roomLink(site, game, room) {
 // A relay's address for websockets ("ws") or for plain requests ("http").
 export function relayUrl(site, game, path, scheme) {
   const url = new URL(path, site.relay ? site.relay.replace(/\/*$/, "/") : base);
-  url.searchParams.set("game", game.name);
+  url.searchParams.set("game", game.id);
+  for (const id of game.former) url.searchParams.append("was", id);
   return url.href.replace(/^(http|ws)/, scheme);
 }
 
@@ -45,7 +46,7 @@ export function relayUrl(site, game, path, scheme) {
 // The frames of one page share it too, and are told apart by their names.
 // One ticket serves all of a site's games.
 const ticketKey = (site, room) => `jostle:${site.default}:${sameSpelling(room)}${window.name && `:${window.name}`}`;
-const sameSpelling = (room) => room.normalize("NFKC").toLowerCase().replace(/\s/g, "");
+export const sameSpelling = (room) => room.normalize("NFKC").toLowerCase().replace(/\s/g, "");
 
 export function keepTicket(site, room, ticket) {
   attempt(() => sessionStorage.setItem(ticketKey(site, room), JSON.stringify(ticket)));
@@ -56,3 +57,9 @@ export function takeTicket(site, room) {
   attempt(() => sessionStorage.removeItem(ticketKey(site, room)));
   return { resume: "", password: "", ...kept };
 }
+
+// The name last typed in this tab, which its earlier rooms have yet to hear.
+export const typedName = {
+  get: () => attempt(() => sessionStorage.getItem(`jostle:name:${window.name}`)),
+  set: (name) => attempt(() => sessionStorage.setItem(`jostle:name:${window.name}`, name)),
+};

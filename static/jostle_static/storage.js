@@ -6,6 +6,19 @@ const FULL = "This browser's storage is full. Earlier saves are safe, and the ne
 // Raising it tells the player less often about a game that tries to save on every step.
 const REPEAT_MS = 4000;
 
+/** @type {(id: string) => string} */
+const prefixOf = (id) => `jostle:saves:${encodeURIComponent(id)}:`;
+/** @type {(prefix: string) => string} An item that stays when a game deletes all of its saves. */
+const markOf = (prefix) => prefix.slice(0, -1);
+/** @type {(prefix: string) => boolean} */
+const isOpened = (prefix) => localStorage.getItem(markOf(prefix)) !== null;
+
+/** @type {(prefix: string) => [string, string | null][]} */
+function entriesAt(prefix) {
+  const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
+  return names.map((name) => [name.slice(prefix.length), localStorage.getItem(name)]);
+}
+
 export class GameStorage {
   #prefix = "";
   #quietUntil = 0;
@@ -27,17 +40,39 @@ export class GameStorage {
   }
 
   /**
-   * @param {string} path The site's, as several sites may share a host.
-   * @param {string} game
+   * @param {string} path The site's.
+   * @param {{id: string, name: string, former: string[]}} game
    * @returns {[string, string | null][]} That game's entries.
    */
-  open(path, game) {
-    this.#prefix = `jostle:storage:${path}:${game}:`;
+  open(path, { id, name, former }) {
+    this.#prefix = prefixOf(id);
     try {
-      const names = Object.keys(localStorage).filter((name) => name.startsWith(this.#prefix));
-      return names.map((name) => [name.slice(this.#prefix.length), localStorage.getItem(name)]);
+      // Before games had ids, saves went by the site's path and the game's name.
+      const unnamed = former.includes(name) || id === name ? [`jostle:storage:${path}:${name}:`] : [];
+      this.#adopt([...former.filter((each) => each !== name).map(prefixOf), ...unnamed]);
+      return entriesAt(this.#prefix);
     } catch {
       return []; // It is blocked, which matters only once the game writes.
+    }
+  }
+
+  /**
+   * Copies, once, the latest saves that the game had under another id. They may be another game's too.
+   * @param {string[]} earlier
+   */
+  #adopt(earlier) {
+    if (isOpened(this.#prefix)) return;
+    const source = earlier.find((prefix) => isOpened(prefix) || entriesAt(prefix).length);
+    try {
+      if (source && !entriesAt(this.#prefix).length) this.#writeAllOrNone(entriesAt(source));
+    } catch {
+      this.#prefix = source ?? this.#prefix; // With no room for a copy, they are used where they lie.
+      return;
+    }
+    try {
+      localStorage.setItem(markOf(this.#prefix), "");
+    } catch {
+      // The saves themselves keep another copy from being made.
     }
   }
 

@@ -177,11 +177,11 @@ const handlers = {
     tell("probed", Boolean(self.pyodide));
   },
 
-  join({ url, name, resume, password, spectate, stored }) {
+  join({ url, name, resume, password, spectate, stored, browser, beenHere }) {
     stop();
     address = url;
     running = true;
-    work(() => python.join(name, resume, password, spectate, JSON.stringify(stored)));
+    work(() => python.join(name, resume, password, spectate, JSON.stringify(stored), browser, beenHere));
     work(connect);
     tick();
   },

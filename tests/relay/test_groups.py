@@ -258,10 +258,10 @@ def joining(client, game, *actions, room="attic", **fields):
 def test_the_app_finds_and_guards_a_stored_group_from_a_game_that_it_never_played(tmp_path):
     file = tmp_path / "rooms.sqlite3"
     with TestClient(create_app(store=file)) as client, joining(client, "dice", password="x") as ann:
-        assert client.get("/rooms/ ATTIC").json() == {"game": "dice"}
-        assert client.get("/rooms/cellar").json() == {"game": None}
+        assert client.get("/rooms/ ATTIC").json() == {"game": "dice", "exists": True}
+        assert client.get("/rooms/cellar").json() == {"game": None, "exists": False}
     with TestClient(create_app(store=file)) as client:
-        assert client.get("/rooms/attic").json() == {"game": "dice"}
+        assert client.get("/rooms/attic").json() == {"game": "dice", "exists": True}
     with TestClient(create_app(store=file)) as client:
         with joining(client, "fog") as stranger:
             assert stranger.code == "password"
@@ -284,7 +284,7 @@ def test_only_the_games_that_a_relay_serves_are_listed_and_found_together(relay_
         listed = client.get("/rooms?game=fog&related").json()
         assert listed == ([] if relay_only else [row | {"game": "dice"}])
         found = client.get("/rooms/attic?game=fog").json()
-        assert found == {"game": None if relay_only else "dice"}
+        assert found == {"game": None if relay_only else "dice", "exists": not relay_only}
 
 
 def test_looking_for_a_code_counts_as_an_attempt_to_join():

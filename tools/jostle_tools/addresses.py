@@ -5,10 +5,12 @@ import ipaddress
 import json
 import urllib.error
 import urllib.request
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit, urlunsplit
 
+from jostle_relay._site.games.identity import Identity
 from jostle_relay._tls import client_context
 from jostle_tools.errors import ToolError
 
@@ -69,8 +71,8 @@ class Link:
     def socket_base(self) -> str:
         return "ws" + self.base.removeprefix("http")
 
-    def socket(self, game: str, room: str) -> str:
-        query = f"?{urlencode({'game': game})}" if game else ""
+    def socket(self, game: str, room: str, former: Sequence[str] = ()) -> str:
+        query = f"?{urlencode({'game': game, 'was': former}, doseq=True)}" if game else ""
         return f"{self.socket_base}ws/{quote(room, safe='')}{query}"
 
 
@@ -109,6 +111,7 @@ class Site:
     runtime: Any
     alone: bool
     """It was built with no relay."""
+    identities: dict[str, Identity]
 
     @classmethod
     def at(cls, link: Link) -> "Site | None":
@@ -128,6 +131,11 @@ class Site:
                 {str(game["name"]): str(game["fingerprint"]) for game in site["games"]},
                 site["runtime"],
                 bool(site.get("alone")),
+                {str(game["name"]): _identity(game) for game in site["games"]},
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             return None
+
+
+def _identity(game: Any) -> Identity:
+    return Identity(str(game.get("id", game["name"])), tuple(map(str, game.get("former", ()))))

@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import io
 import json
+import secrets
 import zipfile
 from importlib import metadata
 from pathlib import Path
@@ -13,6 +14,7 @@ from jostle_tools.errors import ToolError
 
 TEMPLATES = Path(__file__).with_name("templates")
 PLACEHOLDER_TITLE = '"My game"'
+PLACEHOLDER_ID = 'id="my-game"'
 PACKAGES = ("jostle", "jostle_examples", "jostle_relay", "jostle_static", "jostle_tools")
 
 # Stored under plain names, as packaging tools treat hidden files specially.
@@ -31,7 +33,8 @@ def project_files(title: str, template: str) -> dict[str, bytes]:
     texts = {name: (TEMPLATES / source).read_text("utf-8") for name, source in COMMON.items()}
     texts |= {path.name: path.read_text("utf-8") for path in (TEMPLATES / template).glob("*.py")}
     literal = json.dumps(title, ensure_ascii=False)
-    texts["game.py"] = texts["game.py"].replace(PLACEHOLDER_TITLE, literal)
+    game = texts["game.py"].replace(PLACEHOLDER_ID, f'id="{secrets.token_hex(8)}"')
+    texts["game.py"] = game.replace(PLACEHOLDER_TITLE, literal)
     texts["README.md"] = f"# {title}\n\n{texts['README.md']}"
     wheel, content = own_wheel()
     texts["requirements.txt"] = REQUIREMENTS.format(wheel=wheel)

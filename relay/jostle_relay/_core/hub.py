@@ -295,7 +295,7 @@ class Hub:
             if not room.members and groups.empty_for(room.group, now) > linger:
                 # Someone who has yet to say hello must not find the room gone, and start afresh.
                 keys = self.group_keys(key)
-                if not any(link.key in keys for link in self._links):
+                if not any(link.key in keys or key in link.former_keys for link in self._links):
                     del self.rooms[key], room.group.rooms[key[0]]
         for link in self._links:
             if link.closed:

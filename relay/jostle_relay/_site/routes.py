@@ -6,6 +6,7 @@ Their work is done in threads, so the disk never holds up a room.
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +23,9 @@ from jostle_relay._logs import log
 from jostle_relay._site import responses
 from jostle_relay._site.games.assets import Assets
 from jostle_relay._site.games.bundle import Bundle, GameFile, GameFileError
+from jostle_relay._site.games.catalogue import Catalogue
 from jostle_relay._site.games.folder import Folder
+from jostle_relay._site.games.identity import identify
 from jostle_relay._site.games.media import cover, first_pictures
 from jostle_relay._site.kinds import MEDIA_TYPES, PAGE_TYPES
 from jostle_relay._site.runtime import pins
@@ -52,6 +55,7 @@ def describe(
         "games": [
             {
                 "name": game.name,
+                **asdict(identify(game, bundle)),
                 "title": bundle.title,
                 "about": bundle.about,
                 "file": game.file,
@@ -79,7 +83,10 @@ def _explained() -> Iterator[None]:
 class Site:
     """A `guard` decides by room, so the addresses of a guarded game's files name the room."""
 
-    def __init__(self, games: Sequence[GameFile], guard: Guard | None = None) -> None:
+    def __init__(
+        self, games: Sequence[GameFile], catalogue: Catalogue, guard: Guard | None = None
+    ) -> None:
+        self._catalogue = catalogue
         self._guard = guard
         self._games = {game.name: game for game in games}
         self._assets = {game.name: Assets(game) for game in games}
@@ -130,7 +137,10 @@ class Site:
         games = []
         for game in map(self._games.__getitem__, names):
             try:
-                games.append((game, self._read(game)))
+                bundle = self._read(game)
+                with _explained():
+                    self._catalogue.note(game, bundle)
+                games.append((game, bundle))
             except HTTPException:
                 # One that cannot be served does not close a gallery.
                 if not games and game.name == names[-1]:

@@ -121,6 +121,7 @@ class Keeper:
                 await self.enter(key, address)
             finally:
                 self.leave(key)
+                self.wake()
 
     def _has(self, key: Key) -> bool:
         return key in self._held and (key in self._hub.rooms or key in self._hub.adopted)

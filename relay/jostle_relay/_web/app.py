@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from jostle_relay import _custom_rules
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.limits import Limits
 from jostle_relay._site.games.bundle import GameFile, examples
+from jostle_relay._site.games.catalogue import Catalogue
 from jostle_relay._site.games.gallery import games_at
 from jostle_relay._site.routes import Site
 from jostle_relay._storage.choosing import choose_store
@@ -88,12 +90,15 @@ def build_app(
 ) -> Starlette:
     """The first of `games` is the default. Without `options`, nothing is stored."""
     chosen = options or Options()
-    default = games[0].name if games else ""
-    related = [game.name for game in games]
+    catalogue = Catalogue(games)
+    if hook := chosen.authenticate:
+        chosen = replace(
+            chosen, authenticate=lambda who, game, room: hook(who, catalogue.name_of(game), room)
+        )
     rules = _custom_rules.load(chosen.rules)
-    hub = Hub(limits, random.SystemRandom(), rules, related, chosen.status_token)
+    hub = Hub(limits, random.SystemRandom(), rules, catalogue.ids, chosen.status_token)
     keeper = Keeper(hub, chosen.store)
-    board = Switchboard(hub, keeper, chosen, default)
+    board = Switchboard(hub, keeper, chosen, catalogue)
     guard = partial(gate.permitted, options=chosen) if chosen.authenticate else None
 
     @asynccontextmanager
@@ -108,9 +113,9 @@ def build_app(
     return Starlette(
         routes=[
             WebSocketRoute("/ws/{room:path}", board),
-            *Lobby(hub, keeper, chosen, default).routes(),
+            *Lobby(hub, keeper, chosen, catalogue).routes(),
             *Monitoring(hub, keeper, board, chosen.status_token).routes(),
-            *([] if chosen.relay_only else Site(games, guard).routes()),
+            *([] if chosen.relay_only else Site(games, catalogue, guard).routes()),
         ],
         middleware=[Middleware(SecurityHeaders, origins=chosen.origins)],
         lifespan=lifespan,

@@ -10,6 +10,7 @@ import contextlib
 import logging
 import math
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -22,6 +23,7 @@ from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.link import Link
 from jostle_relay._logs import log, note
+from jostle_relay._site.games.catalogue import Catalogue
 from jostle_relay._storage.keeper import Keeper, UnavailableError
 from jostle_relay._web import gate
 from jostle_relay._web.options import Options
@@ -68,12 +70,12 @@ class _Connection:
 class Switchboard:
     """The ASGI app behind `/ws/ROOM`."""
 
-    def __init__(self, hub: Hub, keeper: Keeper, options: Options, default_game: str) -> None:
+    def __init__(self, hub: Hub, keeper: Keeper, options: Options, catalogue: Catalogue) -> None:
         self.frames_in = self.bytes_in = self.frames_out = self.bytes_out = 0
         self._hub = hub
         self._keeper = keeper
         self._options = options
-        self._default_game = default_game
+        self._catalogue = catalogue
         self._connections: dict[Link, _Connection] = {}
         self._chores = ThreadPoolExecutor(2, "jostle-chores")
         self._timer: asyncio.Handle | None = None
@@ -82,14 +84,16 @@ class Switchboard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         socket, hub = WebSocket(scope, receive, send), self._hub
-        game = socket.query_params.get("game") or self._default_game
+        query = socket.query_params
+        game = self._catalogue.find(query.get("game", ""), query.getlist("was"))
         address = address_of(socket)
-        link = hub.connect(game, socket.path_params["room"], time.monotonic(), address)
+        link = hub.connect(game.id, socket.path_params["room"], time.monotonic(), address)
         connection, entered = _Connection(), False
         try:
             try:
                 if not link.closed:
                     await gate.admit(socket, link.key, self._options, hub.limits.hello_seconds)
+                    await self._find_former_rooms(socket, link, game.former)
                     entered = True
                     await self._keeper.enter(link.key, address)
             except RefusalError as error:
@@ -109,6 +113,20 @@ class Switchboard:
         if entered and not self._connections:
             # A server that is stopping waits for this, and tells a mounted app nothing else.
             await self._keeper.flush()
+
+    async def _find_former_rooms(self, socket: WebSocket, link: Link, ids: Sequence[str]) -> None:
+        """Those that the link may adopt, which it must be allowed into as they stand."""
+        hub = self._hub
+        if link.key in hub.rooms:
+            return
+        link.former_keys = [(id, link.key[1]) for id in ids]
+        await self._keeper.fetch(link.former_keys, link.address)
+        allowed = []
+        for key in filter(hub.rooms.get, link.former_keys):
+            with contextlib.suppress(RefusalError):
+                await gate.admit(socket, key, self._options, hub.limits.hello_seconds)
+                allowed.append(key)
+        link.former_keys = allowed
 
     async def _converse(
         self, link: Link, connection: _Connection, receive: Receive, send: Send

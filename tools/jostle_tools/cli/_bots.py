@@ -16,6 +16,7 @@ import typer
 from jostle._protocol.codes import new_room_code
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle_relay._site.games.bundle import GameFile, examples
+from jostle_relay._site.games.identity import Identity, identify
 from jostle_tools.addresses import Link, Site
 from jostle_tools.cli._files import Include
 from jostle_tools.cli._listening import DEFAULT_HOST, DEFAULT_PORT
@@ -76,7 +77,10 @@ def bots(
     name = _name_on(site, link, file, fingerprint)
     code = room or link.room or new_room_code(SystemRandom())
     relay = site.relay if site else link
-    address = relay.socket(name, code)
+    if not (known := site and site.identities.get(name)):
+        asked = link.game and link.game != file.name
+        known = Identity(link.game) if asked else identify(file, bundle)
+    address = relay.socket(known.id, code, known.former)
     query = {"room": code} | ({"game": name} if site and name != site.default else {})
 
     def started() -> None:

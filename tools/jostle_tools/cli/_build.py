@@ -28,7 +28,7 @@ def build(
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("dist"),
     name: Annotated[
         str | None,
-        typer.Option(help="What the relay knows the game by. The default is the file's name."),
+        typer.Option(help="In place of the file's name, in the game's default id."),
     ] = None,
     include: Include = None,
     check: Annotated[

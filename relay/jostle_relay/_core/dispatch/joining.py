@@ -18,6 +18,9 @@ from jostle_relay._core.rooms import admission, computers, groups, levels, membe
 from . import versions
 
 _EXPIRED = "This room had expired, so it has started afresh."
+_ANOTHER_VERSION = (
+    "This room is playing another version of the game. Reload every tab in it, or start a new room."
+)
 
 
 class Host(Protocol):
@@ -37,7 +40,7 @@ def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: floa
     try:
         if link.key not in host.rooms and _adopt(host, group, link, hello):
             group = host.rooms[link.key].group
-        expired = bool(hello.resume or hello.been_here)
+        expired = hello.returning or hello.been_here
         if group:
             _check_door(group, link, hello)
             expired = expired and not people.knows(group, hello)
@@ -47,7 +50,7 @@ def admit(host: Host, group: Group | None, link: Link, hello: m.Hello, now: floa
         return
     room.now = now - room.origin
     member = members.admit(room, link, hello)
-    member.news = _EXPIRED if expired else news or member.news
+    member.news = news or (_EXPIRED if expired else member.news)
     checkpoints.resume(member, hello)
     computers.settle(room)
     host.rooms[link.key] = room
@@ -70,16 +73,19 @@ def _adopt(host: Host, group: Group | None, link: Link, hello: m.Hello) -> bool:
     """Several games may have had one former id, so its room goes to the one that can read it."""
     for key in link.former_keys:
         room = host.rooms.get(key)
-        if not room or _is_played(room) or len(room.group.rooms) > 1:
+        if not room or (len(room.group.rooms) > 1 and room.group is not group):
             continue
         if not levels.carries_on(room.first_level, hello.level):
             continue
         _check_door(room.group, link, hello)
+        if _is_played(room):
+            raise RefusalError("game_changed", _ANOTHER_VERSION, fatal=True)
         if not versions.reads(room, hello):
             continue
         host.rooms[link.key] = host.rooms.pop(key)
-        host.adopted[key], room.group.rooms = link.key, {link.key[0]: room}
-        if group:
+        host.adopted[key] = link.key
+        room.group.rooms[link.key[0]] = room.group.rooms.pop(key[0])
+        if group and group is not room.group:
             groups.reunite(room, link.key[0], group)
         return True
     return False
@@ -91,7 +97,10 @@ def _room_for(
     """Also what to tell the player of how it came to be there."""
     if not (old := host.rooms.get(link.key)):
         check_space(host, link.address)
-        return _found(host, group, link, hello, now), ""
+        former = filter(None, map(host.rooms.get, link.former_keys))
+        was_there = any(people.knows(room.group, hello) for room in former)
+        news = versions.afresh(host.limits.keep_seconds) if was_there else ""
+        return _found(host, group, link, hello, now), news
     if versions.is_same(old, hello) and old.first_level == hello.level:
         return old, ""
     # A tab that is only reconnecting has the older game, and must not keep the newer out.
@@ -133,11 +142,7 @@ def check_space(host: Host, address: str) -> None:
 
 def _check_same(room: Room, hello: m.Hello) -> None:
     if hello.fingerprint != room.fingerprint:
-        text = (
-            "This room is playing another version of the game. "
-            "Reload every tab in it, or start a new room."
-        )
-        raise RefusalError("game_changed", text, fatal=True)
+        raise RefusalError("game_changed", _ANOTHER_VERSION, fatal=True)
     difference = levels.difference(room.first_level, hello.level)
     if difference or not levels.same_settings(room.first_level, hello.level):
         text = (

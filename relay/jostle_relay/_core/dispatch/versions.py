@@ -130,7 +130,7 @@ def succeed(old: Room, new: Room, now: float) -> str:
     if len(shelf) > MOST_SHELVED or size > 2 * old.limits.bytes_per_room:
         text = "This room holds all the versions of its game that it can. Start a new room."
         raise RefusalError("too_many_versions", text, fatal=True)
-    news = _BACK if new.incarnation else _afresh(old.limits.keep_seconds - idle)
+    news = _BACK if new.incarnation else afresh(old.limits.keep_seconds - idle)
     new.shelf, new.admission.founder = shelf, old.admission.founder
     new.admission.last_player = old.admission.last_player
     known, new.admission.departed = new.admission.departed, {}
@@ -144,7 +144,7 @@ def succeed(old: Room, new: Room, now: float) -> str:
     return news
 
 
-def _afresh(seconds: float) -> str:
+def afresh(seconds: float) -> str:
     span = f"{round(seconds / 3600)} hours" if seconds > 5400 else f"{ceil(seconds / 60)} min"
     return (
         "The game has changed, so this room starts afresh. "

@@ -8,9 +8,10 @@ import codecs
 import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from jostle._protocol.codes import GAME_ID_RULE, is_game_id
 from jostle_relay._site.games import naming, tiled
 from jostle_relay._site.games.errors import GameFileError
 from jostle_relay._site.games.folder import Folder, composed
@@ -34,6 +35,9 @@ class Bundle:
     media: Mapping[str, str]  # pictures and sounds: the game's name for each, and the disk's
     named_in_code: tuple[str, ...]  # those of them that need neither data nor --include
     sources: frozenset[str]  # the disk's names for the author's modules and data
+    id: str = ""  # the author's
+    label: str = ""  # its title as the code gives it, in any of its modules
+    parses: bool = True
 
     @property
     def own(self) -> dict[str, bytes]:
@@ -47,6 +51,7 @@ class GameFile:
     file: str
     folder: Folder
     include: tuple[str, ...] = ()  # patterns of files to hand out, named or not
+    id: str = ""  # in place of any that its code gives
 
     @classmethod
     def at(
@@ -74,6 +79,7 @@ class GameFile:
         files: dict[str, bytes] = {}
         packages = self._add_modules(files)
         sources = set(files)
+        modules = {name: outline(source) for name, source in files.items()}
         paths = paths_in(tuple(sorted(files.items())))
         in_code = dict(naming.named_in_code(self.folder, paths))
         named = dict(naming.included(self.folder, self.include)) | in_code
@@ -113,7 +119,25 @@ class GameFile:
             media,
             tuple(filter(is_media, in_code)),
             frozenset(sources),
+            self._given_id(modules),
+            next((each.label for each in modules.values() if each.label), ""),
+            not main.fault,
         )
+
+    def _given_id(self, modules: Mapping[str, Outline]) -> str:
+        for name, found in modules.items():
+            # A game may have a class of its own that is called Game.
+            if found.id is None or not any(each.startswith("jostle") for _, each in found.imports):
+                continue
+            if found.id is ...:
+                raise GameFileError(
+                    f'In {name}, write the id out, as in id="moon-golf". '
+                    "The server reads it without running the game."
+                )
+            if not is_game_id(found.id):
+                raise GameFileError(f"In {name}: {GAME_ID_RULE}.")
+            return str(found.id)
+        return ""
 
     def _add_modules(self, files: dict[str, bytes]) -> list[str]:
         """Returns the installed packages that they name."""
@@ -177,7 +201,7 @@ def examples() -> list[GameFile]:
     import jostle_examples
 
     paths = Path(jostle_examples.__file__).parent.glob("[!_.]*.py")
-    games = [GameFile.at(path) for path in paths]
+    games = [replace(game, id=game.name) for game in map(GameFile.at, paths)]
     return sorted(games, key=lambda game: (game.name != "playground", game.name))
 
 

@@ -32,6 +32,8 @@ class Outline:
     about: str = ""
     imports: tuple[tuple[int, str], ...] = ()  # leading dots, dotted name
     packages: tuple[str, ...] | None = ()  # None if they are computed
+    id: object = None  # `...` if it is computed
+    label: str = ""  # the title, or the code that computes it
     fault: str = ""  # why it could not be read, as a sentence that follows the file's name
 
 
@@ -106,9 +108,11 @@ def _unparsed(error: Exception) -> str:
 
 
 def _outline(tree: ast.Module) -> Outline:
-    title = ""
+    title = label = ""
+    id: object = None
     imports: list[tuple[int, str]] = []
     packages: tuple[str, ...] | None = ()
+    spellings = _spellings(tree)
     for node in ast.walk(tree):
         match node:
             case ast.Import(names=names):
@@ -121,24 +125,45 @@ def _outline(tree: ast.Module) -> Outline:
                 | [ast.JoinedStr(values=[ast.Constant(value=str(name)), *_]), *_],
             ):
                 imports.append((0, name.strip(".")))
-            case ast.Call(func=ast.Name(id="Game") | ast.Attribute(attr="Game")) if not title:
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if (
+                name in spellings and not title
+            ):
                 given = node.args[:1] + [k.value for k in node.keywords if k.arg == "title"]
-                if given and isinstance(given[0], ast.Constant):
-                    title = str(given[0].value)
+                if given and isinstance(value := _defined(given[0], tree), ast.Constant):
+                    title = str(value.value)
+                label = title or "".join(ast.unparse(_defined(each, tree)) for each in given[:1])
                 for keyword in node.keywords:
+                    value = _defined(keyword.value, tree)
                     if keyword.arg == "packages":
-                        packages = _names(keyword.value, tree)
+                        packages = _names(value)
+                    elif keyword.arg == "id":
+                        id = value.value if isinstance(value, ast.Constant) else ...
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
-    return Outline(title, about, tuple(imports), packages)
+    return Outline(title, about, tuple(imports), packages, id, label)
 
 
-def _names(value: ast.expr, tree: ast.Module) -> tuple[str, ...] | None:
-    """The strings of a literal, or of a constant at the top of the module."""
+def _spellings(tree: ast.Module) -> set[str]:
+    """What the module may call Jostle's `Game`."""
+    imported = [
+        each for node in tree.body if isinstance(node, ast.ImportFrom) for each in node.names
+    ]
+    return {each.asname or "Game" for each in imported if each.name == "Game"} or {"Game"}
+
+
+def _defined(value: ast.expr, tree: ast.Module) -> ast.expr:
+    """For a name, what the top of the module gives it."""
     if isinstance(value, ast.Name):
         for node in tree.body:
             match node:
-                case ast.Assign(targets=[ast.Name(id=name)]) if name == getattr(value, "id", None):
-                    value = node.value
+                case (
+                    ast.Assign(targets=[ast.Name(id=name)], value=given)
+                    | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as given)
+                ) if name == getattr(value, "id", None):
+                    value = given
+    return value
+
+
+def _names(value: ast.expr) -> tuple[str, ...] | None:
     try:
         names = ast.literal_eval(value)
         return (names,) if isinstance(names, str) else tuple(map(str, names))

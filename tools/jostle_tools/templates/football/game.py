@@ -15,7 +15,7 @@ class Score:
 
 
 # Every tab reads the score as room.state. `predict` lets players who both run meet exactly.
-game = Game("My game", size=(20, 12), state=Score, predict=True)
+game = Game("My game", id="my-game", size=(20, 12), state=Score, predict=True)
 
 BALL, LEFT_GOAL, RIGHT_GOAL = 1, 2, 3  # collision types
 TEAM_COLORS = "#ff6b57", "#3fa9f5"

@@ -6,7 +6,8 @@ import pymunk
 
 from jostle import Game
 
-game = Game("My game", size=(20, 12))  # metres in view, with (0, 0) in the middle and y up
+# The size is the metres in view, with (0, 0) in the middle and y up.
+game = Game("My game", id="my-game", size=(20, 12))
 
 FLOOR = -4.5
 SPEED = 6  # metres a second
