@@ -70,25 +70,29 @@ class Load:
             key.fileobj.close()
         self._selector.close()
 
-    def seat_jostle(self, server: Server, table: list[list[float]], avatar: bool = False) -> None:
+    def seat_jostle(self, server: Server, table: list[list[float]], avatar: str = "") -> None:
         prefix = f"bench{time.monotonic_ns()}"
         for number, phases in enumerate(table):
             for phase in phases:
-                player = JostlePlayer(server.port, f"{prefix}-{number}", avatar)
-                self._add(server, player, phase, len(phases) - 1)
+                player = JostlePlayer(server.port, f"{prefix}-{number}", avatar, hash(phase))
+                self._add(server, player, phase, len(phases) - 1, avatar)
 
-    def seat_colyseus(self, server: Server, table: list[list[float]], avatar: bool = False) -> None:
+    def seat_colyseus(self, server: Server, table: list[list[float]], avatar: str = "") -> None:
         for phases in table:
             room = None
             for phase in phases:
-                player = ColyseusPlayer(server.port, room, avatar)
-                self._add(server, player, phase, len(phases) - 1)
+                player = ColyseusPlayer(server.port, room, avatar, hash(phase))
+                self._add(server, player, phase, len(phases) - 1, avatar)
                 room = player.room
 
-    def _add(self, server, player, phase: float, others: int) -> None:
+    def _add(self, server, player, phase: float, others: int, avatar: str) -> None:
         number, count = len(self._due), int((time.monotonic() - self._began) / PERIOD)
         self._selector.register(player.line.socket, selectors.EVENT_READ, player.line)
         heapq.heappush(self._due, (0, number, count, phase, server, player, others))
+        # Its two steps between snapshots, in which only a change of input is sent.
+        for step in range(1, STEPS_PER_SNAPSHOT) if avatar == "predicted" else ():
+            entry = (0, len(self._due), count, phase + step * STEP, server, player, None)
+            heapq.heappush(self._due, entry)
         self._turn(None, 0)
 
     def play(self, server: Server | None, seconds: float) -> Tally:
@@ -107,8 +111,12 @@ class Load:
         while due[0][0] <= now:
             _, number, count, phase, server, player, others = due[0]
             heartbeat = (count + number) % _PERIODS_PER_HEARTBEAT == 0
-            player.speak(count * STEPS_PER_SNAPSHOT % 600, server is streaming, heartbeat)
-            tally.owed += others * (server is streaming)
+            tick = count * STEPS_PER_SNAPSHOT % 600
+            if others is not None:
+                player.speak(tick, server is streaming, heartbeat)
+                tally.owed += others * (server is streaming)
+            elif server is streaming:
+                player.steer(tick)
             when = self._began + (count + 1) * PERIOD + phase
             when += self._random.uniform(0, JITTER_SECONDS)
             heapq.heapreplace(due, (when, number, count + 1, phase, server, player, others))

@@ -20,8 +20,16 @@ from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.ids import BLOCK
 from jostle._protocol.level import Level, Terms
-from jostle._protocol.records import DELTA, MOTION, Record, pack_numbers
+from jostle._protocol.records import (
+    DELTA,
+    MOTION,
+    STEPS_PER_SNAPSHOT,
+    Controls,
+    Record,
+    pack_numbers,
+)
 from jostle._protocol.wire import bundle, encode, read_downward
+from jostle._sync.rollback.inputs import Intent, pack
 
 BODIES = 10
 # The first body's velocity marks a snapshot in either relay's frames. The next four bytes, where
@@ -98,31 +106,45 @@ class Line:
 class Walker:
     """An avatar whose player presses or lets go of an arrow key three times a second."""
 
-    def __init__(self, body: int) -> None:
-        self._body, self._random = body, Random(body)
+    def __init__(self, body: int, seed: int, predicted: bool) -> None:
+        self._body, self._random, self.predicted = body, Random(seed), predicted
         self._input, self._sent = Input(), None
         self._input.hands.interest = Interest(axis=True, every_key=True)
 
     def record(self) -> Record:
         """The next, as a tab makes it: with the input only if that is new."""
-        random, input, controls = self._random.random, self._input, None
-        if not self._sent or random() < _CHANGES_PER_SNAPSHOT:
-            key = self._random.choice(_ARROWS)
-            (input.key_up if key in input.hands.now.keys else input.key_down)(key)
-            input.latch()
-            controls = self._sent = input.hands.interest.filter(input.hands.now)
+        random, controls = self._random.random, None
+        if not self.predicted and (not self._sent or random() < _CHANGES_PER_SNAPSHOT):
+            controls = self._change()
         motion = MOTION.pack(0, random(), random(), random(), random(), 0)
         return Record(self._body, 1, motion, 0, controls)
 
+    def input(self, tick: int, alone: bool) -> list[m.Input]:
+        """A predicted tab's: with each snapshot, and `alone` between two if it has changed."""
+        if not self.predicted:
+            return []
+        changed = self._random.random() < _CHANGES_PER_SNAPSHOT / STEPS_PER_SNAPSHOT
+        controls = self._change() if changed else self._sent and self._sent.held()
+        repeated = not alone and tick % (4 * STEPS_PER_SNAPSHOT) == 0
+        intent = pack(Intent(controls)) if controls and (changed or repeated) else b""
+        return [m.Input(0, tick, 9, intent)] if changed or not alone else []
+
+    def _change(self) -> Controls:
+        input, key = self._input, self._random.choice(_ARROWS)
+        (input.key_up if key in input.hands.now.keys else input.key_down)(key)
+        input.latch()
+        self._sent = input.hands.interest.filter(input.hands.now)
+        return self._sent
+
 
 class Script:
-    """What a Jostle player says, whatever carries it."""
+    """What a Jostle player says, whatever carries it. `avatar` is "", "plain" or "predicted"."""
 
-    def __init__(self, welcome: bytes, avatar: bool = False) -> None:
+    def __init__(self, welcome: bytes, avatar: str = "", seed: int = 0) -> None:
         self.id = read_downward(welcome)[0].identity.player
         self._bodies = [self.id * BLOCK + count for count in range(1, BODIES + 2)]
         self._gaps = pack_numbers(self._bodies[:BODIES])
-        self._walker = Walker(self._bodies[-1]) if avatar else None
+        self._walker = Walker(self._bodies[-1], seed, avatar == "predicted") if avatar else None
 
     @staticmethod
     def hello(seats: int = 64) -> bytes:
@@ -137,20 +159,25 @@ class Script:
     def frame(self, tick: int, snapshot: bool, heartbeat: bool) -> bytes:
         records = (self._walker.record(),) if snapshot and self._walker else ()
         said = [m.Snapshot(self.id, tick, self._gaps, deltas(), records)] if snapshot else []
+        said += self._walker.input(tick, False) if snapshot and self._walker else []
         said += [m.Ping(time.monotonic(), 50)] if heartbeat else []
         return bundle([encode(message) for message in said])
 
 
 class JostlePlayer:
-    def __init__(self, port: int, room: str, avatar: bool = False) -> None:
+    def __init__(self, port: int, room: str, avatar: str = "", seed: int = 0) -> None:
         self.line = Line(port, f"/ws/{room}")
         self.line.send(Script.hello())
-        self.script = Script(self.line.first(), avatar)
+        self.script = Script(self.line.first(), avatar, seed)
         self.line.send(self.script.spawns())
 
     def speak(self, tick: int, snapshot: bool, heartbeat: bool) -> None:
         if snapshot or heartbeat:
             self.line.send(self.script.frame(tick, snapshot, heartbeat))
+
+    def steer(self, tick: int) -> None:
+        for input in self.script._walker.input(tick, True):
+            self.line.send(bundle([encode(input)]))
 
 
 class ColyseusPlayer:
@@ -158,7 +185,7 @@ class ColyseusPlayer:
 
     _JOIN_ROOM, _ROOM_DATA = b"\x0a", b"\x0d\x00"
 
-    def __init__(self, port: int, room: str | None, avatar: bool = False) -> None:
+    def __init__(self, port: int, room: str | None, avatar: str = "", seed: int = 0) -> None:
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=_WAIT_SECONDS)) as web:
             path = f"/matchmake/joinById/{room}" if room else "/matchmake/create/relay"
             web.request("POST", path, "{}", {"Content-Type": "application/json"})
@@ -167,10 +194,17 @@ class ColyseusPlayer:
         self.line = Line(port, f"/{seat['processId']}/{self.room}?sessionId={seat['sessionId']}")
         self.line.first()
         self.line.send(self._JOIN_ROOM)
-        self._walker = Walker(self.line.socket.fileno() * BLOCK) if avatar else None
+        self._walker = Walker(BLOCK, seed, avatar == "predicted") if avatar else None
 
     def speak(self, tick: int, snapshot: bool, heartbeat: bool) -> None:
         if snapshot:
             blob = struct.pack("<I", tick) + deltas()
-            blob += encode(self._walker.record()) if self._walker else b""
+            if self._walker:
+                blob += b"".join(
+                    map(encode, [self._walker.record(), *self._walker.input(tick, False)])
+                )
             self.line.send(self._ROOM_DATA + msgpack.packb(blob))
+
+    def steer(self, tick: int) -> None:
+        for input in self._walker.input(tick, True):
+            self.line.send(self._ROOM_DATA + msgpack.packb(encode(input)))

@@ -11,8 +11,8 @@ from jostle_relay._web.server import allow_many_sockets
 def figures(quick: bool) -> list[Figure]:
     rooms, crowd = (2, 4) if quick else (20, 32)
     cases = [
-        (f"Relay CPU a delivered snapshot, {rooms} rooms of 8", rooms, 8, True, False, 0.85),
-        (f"The same, one room of {crowd}", 1, crowd, True, False, 0.5),
+        (f"Relay CPU a delivered snapshot, {rooms} rooms of 8", rooms, 8, True, "", 0.8),
+        (f"The same, one room of {crowd}", 1, crowd, True, "", 0.5),
     ]
     return compare(cases, quick)
 

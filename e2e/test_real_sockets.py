@@ -14,6 +14,7 @@ from websockets.uri import parse_uri
 from jostle._protocol import actions, messages
 from jostle._protocol.level import Level
 from jostle._protocol.wire import bundle, encode, read_downward
+from jostle.testing.relay import Relay
 from jostle_relay._core.model.limits import Limits
 
 PATIENCE_SECONDS = 90
@@ -22,10 +23,23 @@ HELLO = bundle([encode(messages.Hello(messages.VERSION, "sockets", LEVEL))])
 PING = bundle([encode(messages.Ping(0.0))])
 
 
-@pytest.fixture
-def jostle_game(tmp_path):
-    (tmp_path / "game.py").touch()
-    return tmp_path / "game.py"
+# The same guards, with every frame going through ASGI, as under `jostle dev`.
+WITHOUT_THE_FAST_PATH = """
+from jostle_relay._web import server
+from jostle_tools.cli import main
+server.DirectWebSocket = server.GuardedWebSocket
+main()
+"""
+
+
+@pytest.fixture(params=["direct", "asgi"])
+def relay(request, tmp_path):
+    relay = Relay(None, tmp_path / "relay.log", ["--relay-only"])
+    if request.param == "asgi":
+        relay._command[1:3] = ["-c", WITHOUT_THE_FAST_PATH]
+    relay.start()
+    yield relay
+    relay.stop()
 
 
 @pytest.fixture
@@ -51,10 +65,11 @@ class Player:
             if found := [message for message in batch if isinstance(message, kind)]:
                 return found[0]
 
-    def shout(self, payload):
+    def shout(self, payload, fragmented=False):
         action = actions.Emit("shout", payload, actions.TO_OTHERS)
         do = messages.Do(next(self.serials), self.identity.round, 0, action)
-        self.socket.send(bundle([encode(do)]))
+        frame = bundle([encode(do)])
+        self.socket.send([frame[:3], frame[3:]] if fragmented else frame)
 
     def sync(self):
         self.socket.send(PING)
@@ -89,6 +104,24 @@ def test_bad_frames_get_a_coded_refusal_and_harm_nobody(dial):
 
     ann.shout(b"still here")
     assert bob.expect(messages.Event).arguments == b"still here"
+
+
+def test_fragments_and_large_frames_keep_their_place_and_a_flood_is_refused(dial):
+    ann, bob, flooder = Player(dial()), Player(dial()), Player(dial())
+    payloads = [bytes([number]) * size for number, size in enumerate([1, 9, 4090, 1, 200] * 8)]
+    for number, payload in enumerate(payloads):
+        ann.shout(payload, fragmented=number % 3 == 0)
+    heard = []
+    while len(heard) < len(payloads):
+        batch = read_downward(bob.socket.recv(PATIENCE_SECONDS))
+        heard += [each.arguments for each in batch if isinstance(each, messages.Event)]
+    assert heard == payloads
+
+    with contextlib.suppress(ConnectionClosed):
+        for _ in range(100 * Limits().messages_per_second):
+            flooder.socket.send(PING)
+    assert flooder.expect(messages.Refused).code == "too_fast"
+    bob.sync()
 
 
 def test_a_reader_that_stops_is_cut_off_and_leaves_once(relay, dial):

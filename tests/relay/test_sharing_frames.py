@@ -12,7 +12,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.ids import BLOCK
 from jostle._protocol.records import DELTA, MOTION, Controls, Record, pack_numbers
 from jostle._protocol.schema import MalformedError, reader
-from jostle._protocol.wire import bundle, encode, read_upward
+from jostle._protocol.wire import bundle, encode, read_downward, read_upward
 from jostle.testing import Sim
 from jostle_relay._core.replication.batching import LONGEST_WAIT_SECONDS
 
@@ -48,6 +48,7 @@ def stream(desk, callers, phases, periods=3):
             record = Record(id * BLOCK, room.bodies[id * BLOCK].epoch, bytes(MOTION.size))
             caller.send(m.Snapshot(id, 0, records=(record,)))
             waits.append(room.origin + room.replication.flush_at - desk.now)
+            desk.hub.tick(desk.now)
     return waits
 
 
@@ -66,6 +67,31 @@ def test_a_snapshot_waits_only_for_others_that_can_share_its_frame(players, phas
     assert stream(desk, callers, phases) == pytest.approx(waits, abs=1e-6)
 
 
+@pytest.mark.parametrize("changes_every", [20, 2])
+def test_a_predicted_room_of_32_gets_each_change_soon_in_at_most_120_frames_a_second(changes_every):
+    desk = Desk()
+    callers = [desk.join() for _ in range(32)]
+    link = callers[0].link
+    start, frames, sent, waits = desk.now, 0, {}, []
+    for moment in range(60 * 32):
+        tick, seat = divmod(moment, 32)
+        desk.now = start + moment / 60 / 32
+        changed = (tick + seat) % changes_every == 0
+        if changed or tick % 3 == 0:
+            intent = moment.to_bytes(2) if changed else b""
+            sent[intent] = desk.now
+            input = bundle([encode(m.Input(0, tick, 0, intent))])
+            desk.hub.receive(callers[seat].link, input, desk.now)
+        for ready in desk.hub.tick(desk.now):
+            if (frame := desk.hub.take(ready, desk.now)) and ready is link:
+                frames += 1
+                inputs = [each for each in read_downward(frame) if isinstance(each, m.Input)]
+                waits += [desk.now - sent[each.intent] for each in inputs if each.intent]
+    assert frames <= 120
+    assert len(waits) > 30 * 60 / changes_every
+    assert max(waits) < 0.013
+
+
 ODD = st.sampled_from([0, 1, -1, True, 0.0, 2**53, 2**53 + 1, -(2**63), None, b"", "", ()])
 
 
@@ -80,6 +106,8 @@ RECORDS = st.tuples(RECORD | st.tuples(ODD, ODD, st.just(STILL)) | ODD) | ODD
     | st.tuples(*map(st.just, (0, 1, 1, (), b"")), RECORDS)
     | st.tuples(st.sampled_from([2, 2.0]), st.floats() | ODD, ODD)
     | st.tuples(st.just(2), st.floats(), ONE, ODD)
+    | st.tuples(st.just(7), ONE, ODD, ONE)
+    | st.tuples(st.just(7), ODD, ONE, ONE, ODD)
 )
 def test_each_short_cut_reads_just_what_the_schema_does(item):
     def outcome(read):

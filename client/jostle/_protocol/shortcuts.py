@@ -8,7 +8,7 @@ from functools import lru_cache
 from math import hypot
 from typing import Any
 
-from .messages import Ping, Snapshot
+from .messages import Input, Ping, Snapshot
 from .records import MAX_MAGNITUDE, MOTION, Record, check_record
 from .schema import MAX_FLOAT, MAX_INTEGER, flatten, reader
 
@@ -29,6 +29,19 @@ def ping(item: tuple[Any, ...]) -> Ping | None:
     return (
         Ping(sent, trip, mail) if plain and abs(sent) + abs(trip) + abs(mail) < MAX_FLOAT else None
     )
+
+
+def input(item: tuple[Any, ...]) -> Input | None:
+    if len(item) == 4:
+        (_, player, tick, unsettled), intent = item, b""
+    elif len(item) == 5:
+        _, player, tick, unsettled, intent = item
+    else:
+        return None
+    plain = type(player) is type(tick) is type(unsettled) is int and type(intent) is bytes
+    if plain and abs(player) + abs(tick) + abs(unsettled) <= MAX_INTEGER:
+        return Input(player, tick, unsettled, intent)
+    return None
 
 
 def snapshot(item: tuple[Any, ...]) -> Snapshot | None:

@@ -6,11 +6,13 @@ from typing import Any
 import msgpack
 
 from . import shortcuts
-from .messages import VERSION, Downward, Hello, Ping, Snapshot, Upward
+from .messages import VERSION, Downward, Hello, Input, Ping, Snapshot, Upward
 from .schema import TAGS, MalformedError, flatten, reader
 
 _packer = msgpack.Packer(default=flatten, unicode_errors="replace")
-_HELLO, _PING, _SNAPSHOT = TAGS[Hello], TAGS[Ping], TAGS[Snapshot]
+# `read_upward` may run in any thread. This one calls no Python, so no other can cut in on it.
+_repack = msgpack.Packer().pack
+_HELLO, _INPUT, _PING, _SNAPSHOT = TAGS[Hello], TAGS[Input], TAGS[Ping], TAGS[Snapshot]
 _read_upward = reader(Upward)
 # How a frame that is just one snapshot starts, without records and with them.
 _LONE_SNAPSHOT = (b"\x91\x95\x00", b"\x91\x96\x00")
@@ -41,12 +43,13 @@ def read_upward(frame: bytes) -> list[Upward]:
     for item in _unpack(frame):
         tag = item[0] if type(item) is tuple and item and type(item[0]) is int else None
         if tag == _SNAPSHOT and (snapshot := shortcuts.snapshot(item)):
-            # This may run in any thread, so it cannot share the packer.
             alone = frame.startswith(_LONE_SNAPSHOT)
-            snapshot.verbatim = frame[1:] if alone else msgpack.packb(item)
+            snapshot.verbatim = frame[1:] if alone else _repack(item)
             messages.append(snapshot)
         elif tag == _PING and (ping := shortcuts.ping(item)):
             messages.append(ping)
+        elif tag == _INPUT and (input := shortcuts.input(item)):
+            messages.append(input)
         else:
             if tag == _HELLO:
                 _check_version(item)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import uvicorn
 from starlette.types import ASGIApp
 
+from jostle_relay._web.direct import DirectWebSocket
 from jostle_relay._web.guards import GuardedHttp, GuardedWebSocket
 
 BACKLOG = 2048
@@ -41,10 +42,12 @@ def run(
     message_bytes: int,
     started: Callable[[], None],
     proxies: Sequence[str] = (),
+    direct: bool = True,
 ) -> None:
     """Serve until interrupted. `started` is called once requests are being answered.
 
     X-Forwarded-For is believed only from `proxies`, as `check_proxies` gives them.
+    Unless it is `direct`, every frame goes through ASGI, where `app` can hold it back.
     """
     allow_many_sockets()
     # While a thread encodes a checkpoint or decodes a large frame, the event loop waits this long
@@ -63,7 +66,7 @@ def run(
         app,
         loop="jostle_relay._web.windows:event_loop" if sys.platform == "win32" else "auto",
         http=GuardedHttp,
-        ws=GuardedWebSocket,
+        ws=DirectWebSocket if direct else GuardedWebSocket,
         ws_per_message_deflate=False,  # more than doubles the CPU, and snapshots barely shrink
         # Room above the limit lets the hub answer a near miss with a refusal that explains it.
         ws_max_size=2 * message_bytes,

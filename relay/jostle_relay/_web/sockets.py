@@ -3,6 +3,8 @@
 One timer serves every room. A connection has a task to send and one to receive, which sleep until
 there is work. The handler does neither: waking it would resume every layer of middleware above it.
 No frame waits here; the only queue is the hub's.
+
+Where the server offers a `Shortcut`, a frame that need not wait takes it, and wakes no task.
 """
 
 import asyncio
@@ -10,9 +12,10 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Protocol
 
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
@@ -45,11 +48,26 @@ MANY_MESSAGES = b"\x95"  # how msgpack starts an array of five; longer ones sort
 # Servers differ in what they raise for a send on a socket that has closed.
 SOCKET_GONE = (OSError, RuntimeError)
 
+SHORTCUT = "jostle.shortcut"  # the name of an ASGI extension
+
+
+class Shortcut(Protocol):
+    on_frame: Callable[[bytes], bool] | None
+    """Is given a binary message when no other waits. What it declines goes through ASGI."""
+
+    def can_write(self) -> bool:
+        """Whether the socket is open, and has taken all that was written."""
+
+    def write(self, frame: bytes) -> None: ...
+
 
 class _Connection:
-    __slots__ = ("ended", "going_away", "since", "spent", "wanted")
+    __slots__ = ("busy", "ended", "going_away", "sending", "shortcut", "since", "spent", "wanted")
 
-    def __init__(self) -> None:
+    def __init__(self, shortcut: Shortcut | None) -> None:
+        self.shortcut = shortcut
+        self.busy = False  # while the reader is in the middle of a frame, or resting after one
+        self.sending = False  # while the writer has a frame that the socket has yet to take
         self.wanted: asyncio.Future[None] | None = None  # done when the hub has something for it
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.going_away = False
@@ -88,7 +106,8 @@ class Switchboard:
         game = self._catalogue.find(query.get("game", ""), query.getlist("was"))
         address = address_of(socket)
         link = hub.connect(game.id, socket.path_params["room"], time.monotonic(), address)
-        connection, entered = _Connection(), False
+        shortcut = scope.get("extensions", {}).get(SHORTCUT, {}).get("socket")
+        connection, entered = _Connection(shortcut), False
         try:
             try:
                 if not link.closed:
@@ -134,11 +153,15 @@ class Switchboard:
         reader = asyncio.create_task(self._read(link, connection, receive))
         writer = asyncio.create_task(self._write(link, connection, send))
         self._connections[link] = connection
+        if connection.shortcut:
+            connection.shortcut.on_frame = partial(self._receive_at_once, link, connection)
         link.wake()  # in case the hub closed it while it had no connection here
         self._arm()
         try:
             await connection.ended
         finally:
+            if connection.shortcut:
+                connection.shortcut.on_frame = None
             reader.cancel()
             writer.cancel()
             del self._connections[link]
@@ -151,7 +174,9 @@ class Switchboard:
                 if (frame := take(link, time.monotonic())) is not None:
                     self.frames_out += 1
                     self.bytes_out += len(frame)
+                    connection.sending = True
                     await send({"type": "websocket.send", "bytes": frame})
+                    connection.sending = False
                 if link.closed and not link.queue:
                     await send({"type": "websocket.close", "code": 1000})
                     break
@@ -164,31 +189,48 @@ class Switchboard:
         connection.end()
 
     async def _read(self, link: Link, connection: _Connection, receive: Receive) -> None:
-        hub, clock = self._hub, time.monotonic
         try:
             while (message := await receive())["type"] == "websocket.receive":
                 frame = message.get("bytes") or b""
-                self.frames_in += 1
-                self.bytes_in += len(frame)
-                if link.room and len(frame) < LARGE_BYTES and frame < MANY_MESSAGES:
-                    began = clock()
-                    hub.receive(link, frame, began)
-                    connection.spent += clock() - began
-                else:
+                if not self._receive_at_once(link, connection, frame):
+                    connection.busy = True
+                    if connection.spent > TURN_SECONDS:
+                        await connection.rest()
                     await self._receive_in_turns(link, connection, frame)
-                if hub.deadline < self._due:
+                    connection.busy = False
                     self._arm()
-                if connection.spent > TURN_SECONDS:
-                    await connection.rest()
             connection.going_away = message.get("code") in GOING_AWAY_CODES
         except Exception:
             log.exception("Closing a connection after an internal error")
         connection.end()
 
+    def _receive_at_once(self, link: Link, connection: _Connection, frame: bytes) -> bool:
+        """False if the frame is not a small one from a player, or has to wait its turn."""
+        hub, size = self._hub, len(frame)
+        if connection.busy or connection.spent > TURN_SECONDS or not link.room:
+            return False
+        if size >= LARGE_BYTES or frame >= MANY_MESSAGES:
+            return False
+        self.frames_in += 1
+        self.bytes_in += size
+        began = time.monotonic()
+        try:
+            hub.receive(link, frame, began)
+        except Exception:
+            log.exception("Closing a connection after an internal error")
+            connection.busy = True
+            connection.end()
+        connection.spent += time.monotonic() - began
+        if hub.deadline < self._due:
+            self._arm()
+        return True
+
     async def _receive_in_turns(self, link: Link, connection: _Connection, frame: bytes) -> None:
         """For a frame that could hold up other rooms: a hello, a large one, or a long batch."""
         hub, clock, joining = self._hub, time.monotonic, not link.room
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._chores)
+        self.frames_in += 1
+        self.bytes_in += len(frame)
         began = clock()
         if not hub.allow(link, frame, began):
             return
@@ -225,17 +267,30 @@ class Switchboard:
 
     def _tick(self) -> None:
         try:
-            for link in self._hub.tick(time.monotonic()):
+            now = time.monotonic()
+            for link in self._hub.tick(now):
                 if connection := self._connections.get(link):
-                    if (wanted := connection.wanted) and not wanted.done():
-                        wanted.set_result(None)
-                    if link.closed:
-                        asyncio.get_running_loop().call_later(FAREWELL_SECONDS, connection.end)
+                    self._offer(link, connection, now)
         except Exception:
             log.exception("Internal error in the rooms' timer")
             self._arm(at_least=0.1)
         else:
             self._arm()
+
+    def _offer(self, link: Link, connection: _Connection, now: float) -> None:
+        socket = connection.shortcut
+        # A link that is behind gets the whole room, which takes a turn of its own to make.
+        waits = connection.sending or link.closed or link.behind
+        if socket and not waits and socket.can_write():
+            if (frame := self._hub.take(link, now)) is not None:
+                self.frames_out += 1
+                self.bytes_out += len(frame)
+                socket.write(frame)
+            return
+        if (wanted := connection.wanted) and not wanted.done():
+            wanted.set_result(None)
+        if link.closed:
+            asyncio.get_running_loop().call_later(FAREWELL_SECONDS, connection.end)
 
 
 async def _turn_away(socket: WebSocket) -> None:

@@ -108,7 +108,7 @@ def dev(
         guarded = KnownHosts(app, names, on_network(listener), private=True)
         with contextlib.suppress(KeyboardInterrupt):
             server.run(
-                guarded, listener, limits.message_bytes, started=lambda: typer.echo(greeting)
+                guarded, listener, limits.message_bytes, lambda: typer.echo(greeting), direct=False
             )
 
 

@@ -153,6 +153,7 @@ class Replication:
     probed: dict[Member, None] = field(default_factory=dict)
     """Those whose lines may not carry everything."""
     flush_at: float = inf
+    flushed: float = -inf
     streaming: dict[int, float] = field(default_factory=dict)
     """When each player's last snapshot came."""
     awaited: set[int] = field(default_factory=set)

@@ -79,6 +79,8 @@ class Member:
     """The serial of the last action taken."""
     stored: int = 0
     """The last of which they have been told that it is in a checkpoint."""
+    intent: bytes = b""
+    """Their last input in a predicted room, to tell a change from a repeat."""
     spawned: int = 0
     commits_owed: int = 0
     chat_paid_until: float = -inf

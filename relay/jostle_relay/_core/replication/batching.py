@@ -14,6 +14,10 @@ from jostle_relay._core.model.state import Member
 
 # At 20 snapshots a second. A game that sends more wants less delay, and waits that much less.
 LONGEST_WAIT_SECONDS = 0.018
+# The least time between flushes, for each member after the second, and at most. Raising it gives
+# a crowded room fewer frames, and a predicted one longer rewinds.
+_SPACING_SECONDS = 0.0005
+_WIDEST_SPACING_SECONDS = 0.012
 
 
 def schedule(room: Room, sender: Member) -> None:
@@ -31,7 +35,14 @@ def schedule(room: Room, sender: Member) -> None:
     replication.streaming[sender.id] = now
     replication.awaited.discard(sender.id)
     if not replication.awaited or len(room.members) < 3:
-        replication.flush_at = now
+        hurry(room)
+
+
+def hurry(room: Room) -> None:
+    """Flush now, unless a frame has only just gone."""
+    replication = room.replication
+    spacing = min((len(room.members) - 2) * _SPACING_SECONDS, _WIDEST_SPACING_SECONDS)
+    replication.flush_at = min(replication.flush_at, max(room.now, replication.flushed + spacing))
 
 
 def answer(room: Room, member: Member, ping: m.Ping) -> None:
@@ -43,6 +54,7 @@ def answer(room: Room, member: Member, ping: m.Ping) -> None:
 
 def flush(room: Room, now: float) -> None:
     room.replication.flush_at, room.now = inf, now - room.origin
+    room.replication.flushed = room.now
     for member, link, sent, arrived in room.replication.pings:
         if member.link is link and not link.closed:
             # As if the tab had asked that much later, so that the wait does not skew its clock.
