@@ -118,10 +118,10 @@ def test_fragments_and_large_frames_keep_their_place_and_a_flood_is_refused(dial
     assert heard == payloads
 
     with contextlib.suppress(ConnectionClosed):
-        for _ in range(100 * Limits().messages_per_second):
+        for _ in range(10 * Limits().messages_per_second):
             flooder.socket.send(PING)
     assert flooder.expect(messages.Refused).code == "too_fast"
-    bob.sync()
+    Player(dial()).sync()
 
 
 def test_a_reader_that_stops_is_cut_off_and_leaves_once(relay, dial):

@@ -73,11 +73,19 @@ class _Connection:
         self.going_away = False
         self.spent, self.since = 0.0, time.monotonic()
 
+    def owes_rest(self, now: float) -> float:
+        """The seconds to rest, once a turn is used up. If there are none, a new turn begins."""
+        if self.spent <= TURN_SECONDS:
+            return 0
+        if (owed := self.spent / LOOP_SHARE - (now - self.since)) > 0:
+            return min(owed, LONGEST_REST_SECONDS)
+        self.spent, self.since = 0.0, now
+        return 0
+
     async def rest(self) -> None:
-        owed = self.spent / LOOP_SHARE - (time.monotonic() - self.since)
-        if owed > 0:
-            await asyncio.sleep(min(owed, LONGEST_REST_SECONDS))
-        self.spent, self.since = 0.0, time.monotonic()
+        if owed := self.owes_rest(time.monotonic()):
+            await asyncio.sleep(owed)
+            self.spent, self.since = 0.0, time.monotonic()
 
     def end(self) -> None:
         # Cancelling the handler instead would race with a server or test client that does so too.
@@ -97,7 +105,8 @@ class Switchboard:
         self._connections: dict[Link, _Connection] = {}
         self._chores = ThreadPoolExecutor(2, "jostle-chores")
         self._timer: asyncio.Handle | None = None
-        self._due = math.inf
+        self._due = self._timer_due = math.inf
+        self._loop: asyncio.AbstractEventLoop | None = None
         keeper.wake = self._arm
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -194,8 +203,7 @@ class Switchboard:
                 frame = message.get("bytes") or b""
                 if not self._receive_at_once(link, connection, frame):
                     connection.busy = True
-                    if connection.spent > TURN_SECONDS:
-                        await connection.rest()
+                    await connection.rest()
                     await self._receive_in_turns(link, connection, frame)
                     connection.busy = False
                     self._arm()
@@ -206,14 +214,13 @@ class Switchboard:
 
     def _receive_at_once(self, link: Link, connection: _Connection, frame: bytes) -> bool:
         """False if the frame is not a small one from a player, or has to wait its turn."""
-        hub, size = self._hub, len(frame)
-        if connection.busy or connection.spent > TURN_SECONDS or not link.room:
+        hub, size, began = self._hub, len(frame), time.monotonic()
+        if connection.busy or not link.room or size >= LARGE_BYTES or frame >= MANY_MESSAGES:
             return False
-        if size >= LARGE_BYTES or frame >= MANY_MESSAGES:
+        if connection.spent > TURN_SECONDS and connection.owes_rest(began):
             return False
         self.frames_in += 1
         self.bytes_in += size
-        began = time.monotonic()
         try:
             hub.receive(link, frame, began)
         except Exception:
@@ -254,18 +261,27 @@ class Switchboard:
             _note("joined", "A player joined.", link, player=link.member.id)
 
     def _arm(self, at_least: float = 0.0) -> None:
-        if self._timer:
-            self._timer.cancel()
         loop, now = asyncio.get_running_loop(), time.monotonic()
-        self._due = min(max(self._hub.deadline, now + at_least), now + LONGEST_SLEEP_SECONDS)
-        if self._due <= now:
-            self._due = -math.inf
-            self._timer = loop.call_soon(self._tick)
-        else:
+        due = min(max(self._hub.deadline, now + at_least), now + LONGEST_SLEEP_SECONDS)
+        if due <= now:
+            # The timer stays, as it will most often be wanted for the same time again.
+            if self._due != -math.inf or loop is not self._loop:
+                loop.call_soon(self._tick)
+            due = -math.inf
+        elif due != self._timer_due or loop is not self._loop:
+            if self._timer:
+                self._timer.cancel()
             # uvloop rounds to the nearest millisecond, and a timer that fires early is wasted.
-            self._timer = loop.call_later(math.ceil((self._due - now) * 1000) / 1000, self._tick)
+            self._timer = loop.call_later(math.ceil((due - now) * 1000) / 1000, self._ring)
+            self._timer_due = due
+        self._due, self._loop = due, loop
+
+    def _ring(self) -> None:
+        self._timer, self._timer_due = None, math.inf
+        self._tick()
 
     def _tick(self) -> None:
+        self._due = math.inf
         try:
             now = time.monotonic()
             for link in self._hub.tick(now):
