@@ -20,6 +20,7 @@ NAMES = (
     "startup",
     "wire",
     "budget",
+    "loss",
     "smoothness",
     "relay",
     "crowds",

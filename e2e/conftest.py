@@ -1,8 +1,11 @@
+import math
 import os
+import queue
 import signal
 import socket
 import tempfile
 import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -47,10 +50,15 @@ def _jostle_browser(shared_browser):
         context.close()
 
 
+# As much as a tunnel's proxy takes in before it pushes back.
+_BUFFER_BYTES, _PACKET_BYTES = 2 * 1024 * 1024, 1448
+
+
 class Cable:
-    """A TCP proxy on loopback between a tab and the relay, which a test can cut and mend."""
+    """A TCP proxy on loopback between tab and relay, which a test can cut, mend and narrow."""
 
     def __init__(self, relay_port):
+        self.bits_per_second = math.inf
         self._relay_port = relay_port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
@@ -84,14 +92,26 @@ class Cable:
                     self._sockets += [tab, relay]
                 for ends in [(tab, relay), (relay, tab)]:
                     ends[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    threading.Thread(target=_pump, args=ends, daemon=True).start()
+                    waiting = queue.Queue(_BUFFER_BYTES // _PACKET_BYTES)
+                    for work, end in zip((_fill, self._drain), ends, strict=True):
+                        threading.Thread(target=work, args=(end, waiting), daemon=True).start()
+
+    def _drain(self, sink, waiting):
+        free = 0
+        with suppress(OSError):
+            while data := waiting.get():
+                if self.bits_per_second < math.inf:
+                    free = max(free, time.monotonic()) + 8 * len(data) / self.bits_per_second
+                    time.sleep(max(0, free - time.monotonic()))
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
 
 
-def _pump(source, sink):
+def _fill(source, waiting):
     with suppress(OSError):
-        while data := source.recv(65536):
-            sink.sendall(data)
-        sink.shutdown(socket.SHUT_WR)
+        while data := source.recv(_PACKET_BYTES):
+            waiting.put(data)
+    waiting.put(b"")
 
 
 def _hang_up(end):

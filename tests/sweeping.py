@@ -78,7 +78,7 @@ def main(arguments=None, folder=TESTS):
                 print(f"Seed {seed} failed:\n{error}", flush=True)
             for what, value in measured.items():
                 figures[what][seed] = value
-    for what, by_seed in figures.items():
+    for what, by_seed in sorted(figures.items()):
         print(f"{what}: {summary(by_seed)}")
     print(f"{len(seeds) - len(failed)} of {len(seeds)} seeds passed.")
     if failed:

@@ -272,26 +272,35 @@ def faults_in(seen, kinds=BOUNDS):
     return [f"{kind} {seen[kind].value:.3g}: {seen[kind].where}" for kind in over]
 
 
-def figures(seed, rtts, games):
-    """Seeds take the examples in turn: plain, with faults, with visibility rules, and with both.
-
-    An exception from inside Jostle fails the seed.
-    """
+def variant(seed, games):
+    """Seeds take the examples in turn, in every mix of mode, faults and visibility rules."""
     turn, index = divmod(seed, len(games))
-    name, faults, sight = list(games)[index], turn % 2, turn // 2 % 2
-    seen = play(with_sight(games[name]) if sight else games[name], seed, rtts, faults)
+    name, faults, sight = list(games)[index], bool(turn // 2 % 2), bool(turn // 4 % 2)
+    game = copy.copy(with_sight(games[name]) if sight else games[name])
+    game.predict = {"default": False, "predicted": True}.get(os.environ.get("MODE"), turn % 2 == 1)
+    return name, game, faults, sight
+
+
+def figures(seed, rtts, games):
+    """Any exception fails the seed, but a game's own KeyError about a body that it cannot see."""
+    name, game, faults, sight = variant(seed, games)
+    mode, seen = "predicted" if game.predict else "default", play(game, seed, rtts, faults)
     for fault in faults_in(seen):
-        print(f"Seed {seed}, {name}{', faults' * faults}{', sight' * sight}: {fault}", flush=True)
-    how, broken = "with faults" if faults else "no faults", bool(faults_in(seen, ["gap", "jump"]))
+        how = f"{mode}{', faults' * faults}{', sight' * sight}"
+        print(f"Seed {seed}, {name}, {how}: {fault}", flush=True)
+    broken = bool(faults_in(seen, ["gap", "jump"]))
     return (
-        {f"gap or jump, {what}": broken for what in ("all games", name)}
-        | {f"{kind}, {how}": worst.value for kind, worst in seen.items()}
-        | {f"{kind} over {BOUNDS[kind]}, {how}": seen[kind].value > BOUNDS[kind] for kind in seen}
+        {f"{mode}: gap or jump in {what}": broken for what in ("any game", name)}
+        | {f"{mode}: {kind}": worst.value for kind, worst in seen.items()}
+        | {f"{mode}: {kind} over {BOUNDS[kind]}": seen[kind].value > BOUNDS[kind] for kind in seen}
     )
 
 
 def sweep_play(seed):
-    """Three players in each example, 20 to 250 ms away, with every screen watched."""
+    """Three players in each example, 20 to 250 ms away, in both modes, with every screen watched.
+
+    To sweep one mode, set MODE to default or predicted.
+    """
     return figures(seed, NEAR, chosen())
 
 
