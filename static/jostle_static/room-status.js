@@ -7,8 +7,11 @@
  * @property {boolean} listed What the creator has asked for.
  * @property {boolean} password
  * @property {number} seats
- * @property {{id: number, seat: number | null, computer: boolean, poor: boolean}[]} players With the spectators.
+ * @property {{id: number, seat: number | null, name: string, computer: boolean, away: boolean, poor: boolean}[]} players
+ *   With the spectators.
  */
+
+const MOST_NAMES = 2;
 
 /**
  * @param {string} id
@@ -31,7 +34,15 @@ export function showRoomStatus({ me, locked, listed, password, seats, players })
     .join(", ");
   part("unlisted").textContent = listed && obstacle ? `Your room is not under Rooms now, as ${obstacle}.` : "";
 
-  part("poor").hidden = !players.some(({ id, poor }) => id === me && poor);
+  const poorly = players.filter(({ poor, away, computer }) => poor && !away && !computer);
+  // Each name is isolated, so that one written from right to left does not reorder the rest.
+  const names = poorly.slice(0, MOST_NAMES).map(({ name }) => `\u2068${name}\u2069`);
+  const more = poorly.length > MOST_NAMES ? " and others" : "";
+  const note = poorly.some(({ id }) => id === me)
+    ? "Your connection is poor."
+    : `Poor connection: ${names.join(", ")}${more}`;
+  if (part("poor").textContent !== note) part("poor").textContent = note;
+  part("poor").hidden = poorly.length === 0;
   part("watching").hidden = !players.some(({ id, seat }) => id === me && seat === null);
   part("take-seat").hidden = full;
   part("no-seat").hidden = !full;

@@ -270,6 +270,7 @@ class World:
         self.suspension.after_step()
         self.copies.after_step()
         self.scene.smoothing.ease()
+        self.copies.close_seams(self.contacts.ties)
         self.attachments.place_all()
         space.take_reading()
         self.auto_claim.note_places()

@@ -34,8 +34,10 @@ class Figure:
 
 
 class Link:
-    def __init__(self, joint: pymunk.Constraint, a: Figure, b: Figure, *, trusted: bool) -> None:
-        """Unless the true poses are `trusted` to be of one moment, the joint is closed fully."""
+    def __init__(
+        self, joint: pymunk.Constraint, a: Figure, b: Figure, *, trusted: bool, slack: float = 0
+    ) -> None:
+        """Unless the true poses are `trusted` to be of one moment, it is closed to `slack`."""
         self._a, self._b = a, b
         self._anchors: tuple[Point, Point] | None = None
         self._groove: Point | None = None
@@ -61,6 +63,14 @@ class Link:
         if trusted:
             true = self._span(a.true, b.true)[0] if self._anchors else self._twist(a.true, b.true)
             self._least, self._most = min(self._least, true), max(self._most, true)
+        elif slack:
+            slack = slack if self._anchors else inf
+            self._least, self._most = self._least - slack, self._most + slack
+
+    def excess(self) -> float:
+        """By what length it is too open."""
+        length = self._span(self._a.pose, self._b.pose)[0] if self._anchors else None
+        return 0.0 if length is None else max(0.0, length - self._most, self._least - length)
 
     def _twist(self, a: list[float], b: list[float]) -> float:
         return b[0] * self._ratio - a[0]

@@ -13,7 +13,9 @@ from jostle._sync.scene.entity import Entity, Sample, Track
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
+from jostle._sync.scene.ties import Ties
 
+from . import seams
 from .batching import Batching
 from .extrapolation import Extrapolation
 from .interpolation import Interpolation
@@ -103,7 +105,7 @@ class Copies:
 
     def steer(self) -> None:
         """Before a step: set each copy so that the step brings it to its target."""
-        registry = self._scene.registry
+        registry, self._guessed = self._scene.registry, []
         if len(registry.by_id) != len(registry.mine) + len(self.moving) + len(self.batches):
             self.resting.pin()
         self.batches.steer()
@@ -126,6 +128,14 @@ class Copies:
         self._scene.space.passages.next_step()
         self.prediction.after_step()
         self._interpolation.keep_out_of_piles()
-        if guessed := self._guessed:
-            self._guessed = []
-            soften_landings(self._scene, guessed)
+        if self._guessed:
+            soften_landings(self._scene, self._guessed)
+
+    def close_seams(self, ties: Ties) -> None:
+        """Once the pictures have been eased."""
+        ties.refresh()
+        suspects = self._guessed + [
+            end for web in ties.webs for a, b, _ in web.ties if a.owner != b.owner for end in (a, b)
+        ]
+        if suspects:
+            seams.close(self._scene, suspects)

@@ -109,6 +109,12 @@ class Smoothing:
             turn, dx, dy = self._offsets.get(member, NO_OFFSET)
             self._offsets[member] = turn, dx + way.x * distance, dy + way.y * distance
 
+    def nudge(self, entity: Entity, change: Offset) -> None:
+        if any(change):
+            turn, dx, dy = self._offsets.get(entity, NO_OFFSET)
+            self._offsets[entity] = turn + change[0], dx + change[1], dy + change[2]
+            self._frame = None
+
     def settle(self, entity: Entity) -> None:
         self._offsets.pop(entity, None)
         self._easing.forget(entity)
