@@ -48,6 +48,22 @@ def test_a_rope_that_each_tab_adds_for_itself_carries_force(forces):
     assert middle(peers) - 1 == pytest.approx(alone, rel=0.1)
 
 
+def test_a_rope_between_two_players_with_different_delays_is_drawn_closed_for_a_third():
+    sim, (ann, bob) = pair(skaters([90, 0]))
+    tie_players(sim)
+    ann.set_rtt(0.02)
+    bob.set_rtt(0.4)
+    cat = sim.join("cat", spectate=True)
+    sim.run(1)
+    ann.key_down(LEFT)
+
+    def length():
+        ends = [cat.room.pose(peer.room.me.avatar)[0] for peer in (ann, bob)]
+        return ends[0].get_distance(ends[1])
+
+    assert 1.9 < max(trace(sim, 2, length)) < 2.1
+
+
 def test_a_joint_claims_a_loose_body_and_keeps_it_from_a_touch():
     game = skaters([20, 20], lambda space: {"crate": box(space, (2, 0))}, (0, 4))
     sim, (ann, bob) = pair(game)

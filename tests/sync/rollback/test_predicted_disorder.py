@@ -24,11 +24,6 @@ def predicted(games):
     return games
 
 
-def sweep_predicted_play(seed):
-    """Three players in each example, 20 to 250 ms away, with every screen watched."""
-    return random_play.figures(seed, random_play.NEAR, predicted(random_play.chosen()))
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "seed"), [("playground", 0), ("playground", 67), ("rally", 0)])
 def test_no_screen_has_a_body_in_the_scenery_and_all_agree_in_the_end(name, seed):
