@@ -46,7 +46,6 @@ def test_a_site_with_no_relay_plays_from_a_plain_file_server(tabs, host):
     state = tab.wait_for_state(lambda state: state["rolled"] and state["ticks"] > 2)
     assert (state["visits"], state["width"], len(state["rolled"])) == (1, 39, 2)
     expect(tab.page.locator("#copy-link")).to_be_hidden()
-    tab.page.screenshot(path="/tmp/games-a.png")  # SHOT
 
     picture = Image.open(io.BytesIO(tab.page.screenshot())).convert("RGB")
     tiles = Image.open(HERE.parent / "tests/fixtures/tiled/as-tiled-draws-it.png").convert("RGB")
@@ -81,7 +80,6 @@ def test_a_site_offers_play_alone_only_while_its_relay_is_out_of_reach(tabs, hos
     offer = tab.page.get_by_role("button", name="Play alone")
     offer.wait_for()
     assert not any("relay.zip" in url or "local-relay" in url for url in tabs.requests)
-    tab.page.screenshot(path="/tmp/games-b.png")  # SHOT
     offer.click()
     tab.page.get_by_text("You are playing alone").wait_for()
     tab.wait_until_ready()

@@ -164,4 +164,5 @@ def draw(room: Room, screen: Screen) -> None:
         left = max(0, math.ceil(SUMMIT - min(body.position.y for body in bodies)))
         screen.text(f"{left} m to the flag", (0, screen.size.y / 2 - 0.8), "#2b2735", fixed=True)
         keys = "Arrows to walk, Space to jump. Hold the pointer on rock to hook and reel in."
+        keys += " Climb alone, or send the link to rope up." * (len(room.players) < 2)
         screen.caption("Space jumps up through a ledge." if hook_of(room, me.body) else keys)

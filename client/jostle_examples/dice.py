@@ -126,6 +126,8 @@ def draw(room: Room, screen: Screen) -> None:
     screen.text(f"{whose}  ·  {state.pot} in the pot", (0, -5.1), size=0.55)
     if not playing:
         return
+    if len(room.players) < 2:
+        screen.caption(f"Roll to {GOAL} alone, or send the link to a friend.")
     ready, size = mine and not state.rolling, (4.4, 1.1)
     if screen.button("Roll (Space)", (-2.4, -6.2), size, enabled=ready):
         room.call(throw)

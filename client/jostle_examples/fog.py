@@ -135,4 +135,5 @@ def draw(room: Room, screen: Screen) -> None:
             room.reset()
     elif room.state.gem:
         news = f"First to {TO_WIN} gems. The next is in the {room.state.clue} of the map."
+        news += " Search alone, or send the link to a rival." * (len(room.players) < 2)
         screen.caption(f"Arrows to walk. {news}" if room.me.body else news)

@@ -1,10 +1,10 @@
 """Football for two to eight. Everyone moves at once, so the whole room is predicted."""
 
 from dataclasses import dataclass, field
-from math import inf
+from math import copysign, inf
 
 import pymunk
-from pymunk import BB
+from pymunk import BB, Vec2d
 
 from jostle import Game, Player, Room, Screen
 
@@ -19,7 +19,7 @@ class Match:
     places: list[int] = field(default_factory=lambda: list(range(8)))  # by seat. Odd ones are Blue.
 
 
-game = Game("Football", size=(22, 13.5), state=Match, seats=8, predict=True)
+game = Game("Football", size=(22, 13.5), state=Match, seats=8, predict=True, computers=2)
 END, SIDE, MOUTH, NET, CORNER = 9.4, 5.2, 1.8, 1.2, 1.2
 PLAYER_RADIUS, BALL_RADIUS, REACH = 0.5, 0.3, 0.35
 BALL, GOAL = 1, 2
@@ -89,6 +89,19 @@ def run_and_kick(room: Room, me: Player, dt: float) -> None:
         room.emit(kicked)
 
 
+@game.computer
+def play(room: Room, me: Player, dt: float) -> None:
+    """It leaves the kick-off to the people. Then it runs round the ball, and kicks it goalward."""
+    if me.body and (ball := room.bodies["ball"].position):
+        net = Vec2d(-END - NET if room.state.places[me.seat or 0] % 2 else END + NET, 0)
+        line, toward = (net - ball).normalized(), ball - me.body.position
+        behind = toward.normalized().dot(line)
+        wide = line.perpendicular() * copysign(1.1, toward.cross(line)) * (behind < 0)
+        me.axis = (toward - line * (0.3 if behind > 0.8 else 1.1) + wide).normalized() * 0.7
+        if behind > 0.85 or room.now % 3 < 0.2:  # a wild kick now and then frees it from a wall
+            me.keys = {"Space"}
+
+
 @game.event
 def kicked(room: Room, sender: int) -> None:
     room.play("pop")
@@ -153,12 +166,11 @@ def draw(room: Room, screen: Screen) -> None:
     for way, color, goals in zip((-1, 1), COLORS, state.score, strict=True):
         screen.text(str(goals), (way * 2.2, SIDE + 0.8), color, size=1.1)
     screen.text("{}:{:02}".format(*divmod(state.seconds, 60)), (0, SIDE + 0.8), size=0.7)
-    alone = len(room.players) < 2
+    alone = any(player.computer for player in room.players.values())
     if room.me.body:
         screen.caption("Arrows to run, Space to kick." + " Send the link to a friend." * alone)
     if state.scored is not None:
-        news = "Good practice!" if alone else f"Goal for {TEAMS[state.scored]}!"
-        screen.text(news, (0, 3), size=1.3)
+        screen.text(f"Goal for {TEAMS[state.scored]}!", (0, 3), size=1.3)
     elif not state.seconds:
         red, blue = state.score
         screen.text("A draw" if red == blue else f"{TEAMS[blue > red]} wins!", (0, 3), size=1.3)

@@ -11,11 +11,11 @@ from jostle import Game, Player, Room, Screen
 @dataclass
 class Match:
     score: list[int] = field(default_factory=lambda: [0, 0])
-    rivals: tuple[int, ...] = ()  # the ids of the two whose match this is
+    rivals: list[int] = field(default_factory=list)  # the two people whose match this is
     scorer: str = ""  # of the last goal. A seat may change hands, so this is a name.
 
 
-game = Game("Air hockey", size=(18, 12), state=Match, seats=2)
+game = Game("Air hockey", size=(18, 12), state=Match, seats=2, computers=2)
 END, SIDE, MOUTH, TO_WIN = 8, 4.4, 1.6, 7
 
 
@@ -61,6 +61,15 @@ def steer(room: Room, me: Player, dt: float) -> None:
         me.body.velocity = wanted.scale_to_length(18) if wanted.length > 18 else wanted
 
 
+@game.computer
+def play(room: Room, me: Player, dt: float) -> None:
+    if me.body:  # it circles before its goal, and lunges now and then at a slow puck in its half
+        puck, way = room.bodies["puck"], 1 if me.seat else -1
+        lunge = puck.position.x * way > -0.5 and puck.velocity.length < 6 and room.now % 1.5 < 0.9
+        spot = puck.position if lunge else Vec2d(way * 6, puck.position.y / 4)
+        me.axis = spot + Vec2d(0.25 if lunge else 1.3, 0).rotated(room.now * 2) - me.body.position
+
+
 @game.update
 def watch_the_goals(room: Room, dt: float) -> None:
     if abs(x := room.bodies["puck"].position.x) > END + 0.5 and TO_WIN not in room.state.score:
@@ -75,21 +84,16 @@ def goal(room: Room, sender: int, beaten: int) -> None:
     room.state.score[1 - beaten] += 1
     room.state.scorer = next((p.name for p in room.players.values() if p.seat != beaten), "Nobody")
     room.emit(cheer)
-    serve(room, sender, beaten)
-
-
-@game.rule
-def serve(room: Room, sender: int, seat: int) -> None:
-    player = max(room.players.values(), key=lambda p: p.seat == seat, default=room.me)
-    x = 3 if player.seat else -3  # a lone player always gets the puck
-    taken = player.body and player.body.position.get_distance((x, 0)) < 1.3
-    room.teleport("puck", (x, -2.6 if taken else 0), velocity=(0, 0))
+    spot = Vec2d(3 if beaten else -3, 0)
+    taken = any(p.body and p.body.position.get_distance(spot) < 1.3 for p in room.players.values())
+    room.teleport("puck", spot - (0, 2.6 * taken), velocity=(0, 0))
 
 
 @game.every(0.2)
 def face_off(room: Room) -> None:
-    if len(room.players) == 2 and set(room.players) != set(room.state.rivals):
-        room.state = Match(rivals=tuple(room.players))
+    people = sorted(player.id for player in room.players.values() if not player.computer)
+    if len(people) == 2 and people != room.state.rivals:
+        room.state = Match(rivals=people)
         room.reset(keep_state=True)
 
 
@@ -114,7 +118,3 @@ def draw(room: Room, screen: Screen) -> None:
         screen.text(f"{room.state.scorer} wins!", (0, 3), "#1d2745", size=1)
         if room.me.body and screen.button("Play again", (0, 0), (5, 1.6)):
             room.reset()
-    elif room.me.body and len(room.players) < 2:
-        screen.caption("Send the link to a friend. Until then, drag your mallet.")
-        if screen.button("Fetch the puck", (4, 3.2), (5, 1.4)):
-            room.call(serve, 0)

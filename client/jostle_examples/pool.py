@@ -1,6 +1,7 @@
 """Pool for up to four. Pot a ball to go again; whoever pots the most of nine wins."""
 
 from dataclasses import dataclass, field
+from random import Random
 
 import pymunk
 from pymunk import BB, Vec2d
@@ -21,7 +22,7 @@ class Frame:
 
 
 # At 8 m/s a ball goes twice its own width in 1/60 s, and needs substeps to hit anything.
-game = Game("Pool", size=(2.9, 1.9), state=Frame, seats=4, substeps=8, cursors=True)
+game = Game("Pool", size=(2.9, 1.9), state=Frame, seats=4, substeps=8, cursors=True, computers=2)
 END, SIDE, RADIUS, POCKET, TOP_SPEED, ROLLING_DRAG = 1.2, 0.6, 0.034, 0.085, 8, 0.02
 POCKETS = [Vec2d(x, y * (1 if x else 1.04)) for x in (-END, 0, END) for y in (-SIDE, SIDE)]
 RACK = [(0, 0), (1, -1), (1, 1), (2, -2), (2, 0), (2, 2), (3, -1), (3, 1), (4, 0)]
@@ -81,6 +82,22 @@ def shoot(room: Room, me: Player, dt: float) -> None:
             room.call(begin_shot, once=("begin", room.state.shots))
             room.emit(knock, "click")
         cue.grip = None
+
+
+@game.computer
+def play(room: Room, me: Player, dt: float) -> None:
+    """It draws the cue back for the straightest short pot, with a hand that is not quite true."""
+    attempt, seconds = divmod(room.now, 2)
+    if not (seconds < 1.5 and may_shoot(room)):
+        return
+    cue, shots = room.bodies["cue"].position, []
+    for ball in (body.position for name, body in room.bodies.items() if name != "cue"):
+        for onward in (pocket - ball for pocket in POCKETS):
+            way = ball - onward.scale_to_length(2 * RADIUS) - cue
+            ease = way.normalized().dot(onward.normalized()) / (1 + way.length + onward.length)
+            shots.append((ease, way.angle))
+    angle = max(shots, default=(0, 0))[1] + Random(attempt).gauss(0, 0.012)
+    me.pointer, me.pointer_down = cue - Vec2d(0.3 * min(1, seconds), 0).rotated(angle), True
 
 
 @game.update

@@ -15,10 +15,10 @@ class Race:
     starts_at: float = 0  # in room time
     turned: list[int] = field(default_factory=list)  # the ids of those who have been to the flag
     winner: str = ""
-    solo: bool = False  # it began with one driver
+    solo: bool = False  # it began with one person
 
 
-game = Game("Rally", size=(24, 14), state=Race, seats=4)
+game = Game("Rally", size=(24, 14), state=Race, seats=4, computers=2)
 START, FLAG, WEST, EAST = 0, 70, -16, 78
 TOP_SPIN, TORQUE, BRAKE, TILT, HOP = 30, 22, 8, 30, 8
 
@@ -95,6 +95,16 @@ def drive(room: Room, me: Player, dt: float) -> None:
             body.velocity += (0, HOP)
 
 
+@game.computer
+def race(room: Room, me: Player, dt: float) -> None:
+    """It never quite floors it, and hops when something holds it up."""
+    if me.body and not room.state.winner:
+        me.axis = -0.8 if me.id in room.state.turned else 0.8, 0
+        held_up = abs(me.body.velocity.x) < 2 and room.now > room.state.starts_at + 1
+        if held_up and room.now % 1 < 0.1:
+            me.keys = {"Space"}
+
+
 @game.update
 def watch_the_lines(room: Room, dt: float) -> None:
     me = room.me
@@ -113,16 +123,20 @@ def cross(room: Room, sender: int, finishing: bool) -> None:
         room.emit(cheer)
 
 
+def people(room: Room) -> int:
+    return sum(not player.computer for player in room.players.values())
+
+
 @game.rule
 def line_up(room: Room, sender: int) -> None:
-    room.state = Race(starts_at=room.now + 3, solo=len(room.players) < 2)
+    room.state = Race(starts_at=room.now + 3, solo=people(room) < 2)
     room.reset(keep_state=True)
 
 
 @game.every(0.25)
 def marshal(room: Room) -> None:
     """The first driver gets a start, and so does the first to join a lone one."""
-    if (room.players and not room.state.starts_at) or (room.state.solo and len(room.players) > 1):
+    if (room.players and not room.state.starts_at) or (room.state.solo and people(room) > 1):
         line_up(room, 0)
 
 

@@ -90,7 +90,9 @@ def draw(room: Room, screen: Screen) -> None:
     screen.text("Takes\ntwo", screen.pose("crate")[0] + (0, 0.25), "#5a3b17", size=0.42)
     if room.me.body is None:
         return
-    screen.caption("Arrows to walk, Space to jump. Push the crate together.")
+    alone = "Tip the plank and swing the chain. For the crate, send the link to a friend."
+    task = alone if len(room.players) < 2 else "Push the crate together."
+    screen.caption(f"Arrows to walk, Space to jump. {task}")
     # Nobody can get behind a crate that is against the wall.
     if room.bodies["crate"].position.x > 7.7 and screen.button("Start again", (7.4, -1)):
         room.reset()

@@ -1,7 +1,7 @@
 """Up to four tanks, in two arenas full of crates and barrels. The first to wreck three wins."""
 
 from dataclasses import dataclass, field
-from math import inf, remainder, tau
+from math import inf, remainder, sin, tau
 from random import uniform
 
 import pymunk
@@ -19,7 +19,7 @@ class Match:
     winner: str = ""
 
 
-game = Game("Tanks", size=(24, 14), state=Match, seats=4, chat=True)
+game = Game("Tanks", size=(24, 14), state=Match, seats=4, chat=True, computers=2)
 ARMOUR, TO_WIN, RELOAD_SECONDS, COUNTDOWN_SECONDS = 3, 3, 0.6, 3
 SHELL_REACH, BARREL_REACH = 1.3, 2.8
 CORNERS = [Vec2d(-9.5, 4.5), Vec2d(9.5, -4.5), Vec2d(9.5, 4.5), Vec2d(-9.5, -4.5)]
@@ -118,6 +118,20 @@ def drive(room: Room, me: Player, dt: float) -> None:
         hull.velocity -= way * 1.5
 
 
+@game.computer
+def hunt(room: Room, me: Player, dt: float) -> None:
+    """It weaves toward the nearest tank, circles it, and fires in bursts with a wandering aim."""
+    tanks = [other.body for other in room.players.values() if other.body and other is not me]
+    if room.state.starts is None:
+        me.keys = {"KeyR"} if me.id not in room.state.ready and room.now % 1 < 0.1 else set()
+    elif me.body and tanks and room.now > room.state.starts and not room.state.winner:
+        toward = min((tank.position - me.body.position for tank in tanks), key=abs)
+        weave = sin(room.now * 0.9) * (1.5 if toward.length > 5 else 2.6)
+        me.axis = toward.normalized().rotated(weave) * 0.6
+        firing = toward.length < 11 and room.now % 2.4 < 1.2  # a stick that is full over fires
+        me.aim = toward.normalized().rotated(sin(room.now * 2.3) * 0.25) * (1 if firing else 0.5)
+
+
 @game.update
 def fly(room: Room, dt: float) -> None:
     """The tab that fired a shell judges it, so what its player saw hit is a hit."""
@@ -183,13 +197,11 @@ def next_arena(room: Room, sender: int) -> None:
 
 
 @game.every(0.25)
-def start_or_stop(room: Room) -> None:
+def start(room: Room) -> None:
     here = {player.id for player in room.players.values() if not player.away}
     if room.state.starts is None and len(here) > 1 and here <= room.state.ready:
         room.state = Match(starts=room.now + COUNTDOWN_SECONDS)
         room.reset(keep_state=True)
-    elif room.state.starts is not None and len(room.players) < 2:
-        room.reset()
 
 
 @game.event
@@ -256,15 +268,17 @@ def draw_scores(room: Room, screen: Screen, unit: float) -> None:
         lobby = "ready" if player.id in state.ready else "not ready"
         score = lobby if state.starts is None else f"{state.wrecks.get(player.id, 0)} of {TO_WIN}"
         screen.rect(at, (5.4 * unit, 0.8 * unit), "#14161fe0", radius=0.2, fixed=True)
-        screen.text(f"{player.name[:9]}: {score}", at, player.color, size=0.46 * unit, fixed=True)
+        screen.text(
+            f"{player.name[:9].strip()}: {score}", at, player.color, size=0.46 * unit, fixed=True
+        )
 
 
 def draw_lobby(room: Room, screen: Screen, unit: float) -> None:
     def place(x: float, y: float) -> Vec2d:
         return Vec2d(x * unit, y * unit - screen.size.y / 2)
 
-    ready, alone = room.me.id in room.state.ready, len(room.players) < 2
-    hint = "Send the link to a friend." if alone else "All ready? Press R, or a gamepad's A."
+    ready, alone = room.me.id in room.state.ready, any(p.computer for p in room.players.values())
+    hint = "Fight the computer, or send the link." if alone else "All ready? Press R, or gamepad A."
     screen.rect(place(0, 1.6), (11 * unit, 2.6 * unit), "#14161fd0", radius=0.3, fixed=True)
     screen.text(hint, place(0, 2.4), size=0.48 * unit, fixed=True)
     label, color = ("Not ready", "#5c637a") if ready else ("Ready", "#2f9e5b")

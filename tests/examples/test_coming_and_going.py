@@ -14,6 +14,7 @@ from pymunk import Vec2d
 from jostle.testing import JoinError, Sim
 from jostle_examples import (
     bridge,
+    caves,
     climbers,
     dice,
     fireworks,
@@ -174,6 +175,15 @@ def play_fireworks(sim, peer):
         tap(sim, peer, "Space")
         return False
     return all(room.parent(name) for name in fireworks.rockets(room))
+
+
+@plays("caves", 4)
+def play_caves(sim, peer):
+    room = peer.room
+    goals = sorted(name for name in room.bodies if name.startswith(("gem", "door")))
+    if is_first(sim, peer) and not room.state.finder:
+        put(peer, room.me.avatar, room.bodies[goals[-1]].position)
+    return shows(peer, "found the way out!") and room.state.gems == caves.GEMS
 
 
 def play_freely(sim, peer):

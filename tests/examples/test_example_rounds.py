@@ -76,12 +76,12 @@ def test_air_hockey_names_who_won_and_not_who_has_their_seat():
 
 
 @pytest.mark.parametrize("mallet", [(-3, 0), (-2.2, 0.3), (-3, -1), (-3, -1.4), (-3, -2.6)])
-def test_a_fetched_puck_is_clear_of_the_mallet(mallet):
-    sim, ann = room_of(hockey, "ann")
+def test_a_served_puck_is_clear_of_the_mallet(mallet):
+    sim, ann, _ = room_of(hockey, "ann", "bob")
     ann.room.teleport("puck", (5, 0))
     ann.room.teleport(ann.room.me.avatar, mallet)
     sim.run(0.5)
-    ann.press("Fetch the puck")
+    ann.room.call(hockey.goal, 0)
     sim.run_until(lambda: ann.room.bodies["puck"].position.x < 0)
     assert ann.room.bodies["puck"].position.get_distance(mallet) > 0.65 + 0.38
 

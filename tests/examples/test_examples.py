@@ -67,13 +67,16 @@ def test_a_mallet_keeps_to_its_own_half():
     assert max(trace(sim, 3, lambda: ann.room.me.body.position.x)) < -0.6
 
 
-def test_a_player_left_alone_in_the_second_seat_is_served_the_puck():
+def test_the_score_lasts_while_the_computer_stands_in_for_a_rival():
     sim, ann, bob = two(hockey)
-    ann.leave()
+    shoot(ann)
+    bob.room.teleport(bob.room.me.avatar, (4, 3))
+    sim.run_until(lambda: bob.room.state.score == [1, 0])
+    bob.close()
+    sim.run_until(lambda: any(player.computer for player in ann.room.players.values()), 20)
+    again = sim.join(browser=bob)
     sim.run(1)
-    bob.room.call(hockey.serve, 0)
-    sim.run(1)
-    assert bob.room.pose("puck")[0] == (3, 0)
+    assert again.room.state.score == [1, 0]
 
 
 def test_a_rocket_is_taken_lit_and_seen_to_burst():

@@ -7,10 +7,7 @@ from jostle_examples import football
 
 def test_a_kick_scores_the_clock_runs_out_and_a_new_match_begins():
     sim = Sim(football.game)
-    ann = sim.join("ann")
-    sim.run(1.2)
-    assert ann.room.state.seconds == football.MATCH_SECONDS
-    bob = sim.join("bob")
+    ann, bob = sim.join("ann"), sim.join("bob")
     bob.key_down("ArrowUp")
     ann.key_down("ArrowRight")
     ann.key_down("Space")
@@ -26,15 +23,6 @@ def test_a_kick_scores_the_clock_runs_out_and_a_new_match_begins():
     sim.run_until(lambda: "Red wins!" in bob.draw().texts)
     bob.press("Play again")
     sim.run_until(lambda: ann.room.state.score == [0, 0])
-
-
-def test_a_goal_with_nobody_to_play_against_does_not_count():
-    sim = Sim(football.game)
-    ann = sim.join("ann")
-    ann.room.teleport("ball", (9, 0), velocity=(5, 0))
-    sim.run_until(lambda: "Good practice!" in ann.draw().texts)
-    sim.run_until(lambda: ann.room.round == 1)
-    assert ann.room.state.score == [0, 0]
 
 
 def test_when_a_team_is_two_short_a_player_crosses_over_and_a_newcomer_evens_it_again():

@@ -49,7 +49,7 @@ def test_a_miss_passes_the_turn_and_the_last_pot_ends_the_game(table):
     bob.room.teleport("ball8", (0, 0.45))
     bob.room.teleport("cue", (0, 0.2))
     shoot(sim, bob, (0, 0.45), 0.06)
-    assert (ann.room.state.potted, ann.room.state.winners) == ({2: 9}, "bob")
+    assert (ann.room.state.potted, ann.room.state.winners) == ({bob.room.me.id: 9}, "bob")
 
 
 def test_the_others_see_the_shooters_cue(table):

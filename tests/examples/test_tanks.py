@@ -37,7 +37,7 @@ def shoot(sim, peer, at):
     sim.run(1.2)
 
 
-def test_the_match_waits_until_everyone_is_ready_and_ends_if_one_is_left():
+def test_the_match_waits_until_everyone_is_ready_and_goes_on_if_one_leaves():
     sim, ann, bob = lobby()
     watcher = sim.join("cat", spectate=True)
     ann.press("Ready")
@@ -53,7 +53,7 @@ def test_the_match_waits_until_everyone_is_ready_and_ends_if_one_is_left():
     assert watcher.draw().texts == ["ann: 0 of 3", "bob: 0 of 3", "3"]
     bob.leave()
     sim.run(1)
-    assert "Ready" in ann.draw().buttons
+    assert ann.draw().texts[:2] == ["ann: 0 of 3", "Computer: 0 of 3"]
 
 
 @pytest.mark.parametrize("rtt", [0.02, 0.25])

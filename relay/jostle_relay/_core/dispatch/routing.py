@@ -22,6 +22,8 @@ _ANY_ROUND = (a.Rename, a.SetProperties, a.Configure, a.Remove, a.Say)
 
 def handle(room: Room, member: Member, message: m.Upward) -> None:
     _HANDLERS[type(message)](room, member, message)
+    if len(room.members) < room.level.computers:  # At once, so that no rule finds the seat empty.
+        computers.settle(room)
     if room.interest.unsettled:
         authority.settle(room)
 
