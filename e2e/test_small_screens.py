@@ -46,7 +46,9 @@ def test_dice_is_played_by_touch_and_by_keyboard_with_nothing_in_the_way(tabs):
     expect(page.locator("#player-count")).to_be_visible()
     expect(page.locator("#open-players .dot")).to_be_hidden()
 
+    place = page.locator("#more").bounding_box()
     page.locator("#more").tap()
+    assert page.locator("#more").bounding_box() == place
     buttons = page.locator("#bar button:visible").all()
     assert len(buttons) >= 9
     assert min(each.bounding_box()["width"] for each in buttons) >= 44
