@@ -167,6 +167,7 @@ def test_everyone_is_told_once_and_keeps_their_id_and_their_lock(author):
     for peer in (ann, bob):
         peer.room.lock()
         peer.close()
+    author.sim.run(1)
     with pytest.raises(JoinError, match="room_locked"):
         author.open()
     bob = author.open(browser=bob)

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -170,3 +171,10 @@ def test_a_former_room_that_is_in_play_or_unreadable_stays_and_the_player_hears_
     ann.hang_up()
     assert "The earlier one is kept" in come(level=replace(LEVEL, scenery=1)).news
     assert desk.join(browser="ann's").heard[0].identity == ann.heard[0].identity
+
+
+def test_a_room_on_a_former_ids_shelf_is_adopted_too(store):
+    app = partial(create_app, relay_only=True, store=store)
+    visit(app(), b"first", "?game=old")
+    visit(app(), b"second", "?game=old", fingerprint="edited", level=replace(LEVEL, scenery=1))
+    assert visit(app(), query="?game=new&was=old", fingerprint="with an id") == b"first"

@@ -75,12 +75,12 @@ def _adopt(host: Host, group: Group | None, link: Link, hello: m.Hello) -> bool:
         room = host.rooms.get(key)
         if not room or (len(room.group.rooms) > 1 and room.group is not group):
             continue
-        if not levels.carries_on(room.first_level, hello.level):
+        if not (alike := versions.with_level(room, hello.level)):
             continue
         _check_door(room.group, link, hello)
         if _is_played(room):
             raise RefusalError("game_changed", _ANOTHER_VERSION, fatal=True)
-        if not versions.reads(room, hello):
+        if not any(versions.reads(each, hello) for each in alike):
             continue
         host.rooms[link.key] = host.rooms.pop(key)
         host.adopted[key] = link.key

@@ -10,6 +10,7 @@ from math import ceil
 
 from jostle._protocol import messages as m
 from jostle._protocol.budget import Budget
+from jostle._protocol.level import Level
 from jostle_relay._core.interest import observers
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.room import Room, Shelved
@@ -35,12 +36,15 @@ def is_same(room: Room, hello: m.Hello) -> bool:
     )
 
 
-def reads(room: Room, hello: m.Hello) -> bool:
+def with_level(room: Room, level: Level) -> list[StoredRoom]:
+    """The versions of a room, itself and those on its shelf, that could go on in a level."""
+    shelved = (checkpoints.decode(each.checkpoint) for each in room.shelf)
+    found = [checkpoints.capture(room, 0), *shelved]
+    return [each for each in found if levels.carries_on(each.first_level or each.level, level)]
+
+
+def reads(stored: StoredRoom, hello: m.Hello) -> bool:
     """Raises `UnreadError`."""
-    return is_same(room, hello) or _reads(checkpoints.capture(room, 0), hello)
-
-
-def _reads(stored: StoredRoom, hello: m.Hello) -> bool:
     first = stored.first_level or stored.level
     if stored.fingerprint == hello.fingerprint and not levels.difference(first, hello.level):
         return True
@@ -68,12 +72,12 @@ def room_for(old: Room, game: str, hello: m.Hello, now: float) -> Room | None:
     """
     old.shelf = [each for each in old.shelf if now - each.since < old.limits.keep_seconds]
     for stored, since in _unpacked(old, hello, own=True):
-        if _reads(stored, hello):
+        if reads(stored, hello):
             return _take_down(old, game, stored, since, now)
-    if reads(old, hello):
+    if is_same(old, hello) or reads(checkpoints.capture(old, 0), hello):
         return old
     for stored, since in _unpacked(old, hello, own=False):
-        if _reads(stored, hello):
+        if reads(stored, hello):
             return _take_down(old, game, stored, since, now)
     return None
 
