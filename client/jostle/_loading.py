@@ -4,6 +4,8 @@ import importlib.util
 import linecache
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 from jostle._authoring.watchdog import SET_UP_SECONDS, watchdog
@@ -52,8 +54,12 @@ def load_game(path: str | os.PathLike[str]) -> Game:
     return _game_in(module, file)
 
 
-def load_again(path: str | os.PathLike[str]) -> Game:
-    """A second copy of a game that is running, which shares no module of the author's with it."""
+@contextmanager
+def load_again(path: str | os.PathLike[str]) -> Iterator[Game]:
+    """A second copy of a game that is running, which shares no module of the author's with it.
+
+    Within the block, those modules' names stand for the copy's, as its annotations need.
+    """
     folder, packages = os.path.join(os.path.dirname(os.path.abspath(path)), ""), "site-packages"
     files = {
         n: str(getattr(each, "__dict__", {}).get("__file__")) for n, each in sys.modules.items()
@@ -61,7 +67,7 @@ def load_again(path: str | os.PathLike[str]) -> Game:
     own = [name for name, file in files.items() if file.startswith(folder) and packages not in file]
     first = {name: sys.modules.pop(name) for name in own}
     try:
-        return load_game(path)
+        yield load_game(path)
     finally:
         sys.modules.update(first)
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from math import floor
 
@@ -52,7 +53,7 @@ class Client:
         browser: str = "",
         been_here: bool = False,
         stored: Mapping[str, str] | None = None,
-        load: Callable[[], Game] | None = None,
+        load: Callable[[], AbstractContextManager[Game]] | None = None,
     ) -> None:
         """`load` runs the game's file afresh, so that a computer player has its own globals."""
         self.game = game
@@ -71,9 +72,8 @@ class Client:
         self._diagnosis: Diagnosis | None = None
         self.chat = Chat(self.session)
         self._cursors = Cursors(self.session, self.roster, self.input) if game.cursors else None
-        self._computers = Computers(
-            self.session, self.roster, self.runner, lambda: Client(load() if load else game)
-        )
+        self._load = load or (lambda: nullcontext(game))
+        self._computers = Computers(self.session, self.roster, self.runner, self._new_computer)
         self.storage = Storage(self.runner, stored or {})
         self.room = Room(
             self.session,
@@ -100,6 +100,10 @@ class Client:
             token=token if neutral else "",
             prefabs=tuple(game._hooks.named["prefab"]),
         )
+
+    def _new_computer(self) -> "Client":
+        with self._load() as game:
+            return Client(game)
 
     def _build_world(self, first_revision: int) -> World:
         world = self.room._world = _kind_of_world(self.game)(

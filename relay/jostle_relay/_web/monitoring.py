@@ -70,7 +70,7 @@ class Monitoring:
         rooms = hub.rooms.values()
         for name, meaning, value in [
             ("rooms", "Rooms in memory.", len(rooms)),
-            ("players", "Players and spectators.", sum(len(room.members) for room in rooms)),
+            ("players", "Players and spectators.", sum(len(room.people) for room in rooms)),
             ("bodies", "Shared bodies.", sum(len(room.bodies) for room in rooms)),
             ("connections", "Open websockets.", hub.doorway.connections),
             ("store_up", "1 while the store works.", not self._keeper.problem),

@@ -1,17 +1,21 @@
 """Computer players take the empty seats, play through `control`, and give nothing away."""
 
+import gc
 import sys
+import weakref
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 
 import pytest
 from scenes import assert_agree, ball, box, game_of, with_walkers
 
 from jostle import Game, UsageError
+from jostle._client.client import Client
 from jostle._loading import load_again, load_game
 from jostle._protocol import messages as m
 from jostle._protocol.wire import bundle, encode
-from jostle.testing import Sim
+from jostle.testing import Sim, _peer
 from jostle.visibility import Distance, Nobody, RuleSet
 
 PLACES = [(-20, 0.5), (0, 0.5), (20, 0.5), (40, 0.5)]
@@ -252,11 +256,46 @@ def test_seats_are_right_however_people_come_and_go(seed, predict):
     assert all(seats(peer) == seats(last) for peer in sim.peers)
 
 
-def test_a_second_copy_of_a_game_shares_none_of_its_modules(tmp_path):
-    (tmp_path / "kept_things.py").write_text("things = []")
-    (tmp_path / "twice.py").write_text(
-        "import jostle, kept_things\ngame = jostle.Game()\ngame.things = kept_things.things"
-    )
-    first, second = load_game(tmp_path / "twice.py"), load_again(tmp_path / "twice.py")
-    assert first.things is not second.things
-    assert (sys.modules["twice"].game, sys.modules["kept_things"].things) == (first, first.things)
+def test_nothing_is_left_of_a_computer_that_has_given_up_its_seat():
+    sim = Sim(walking())
+    ann = sim.join("ann")
+    (guest,) = map(weakref.ref, ann._client._computers._running.values())
+    space = weakref.ref(guest().room.space)
+    sim.join("bob")
+    sim.run(0.5)
+    gc.collect()
+    assert guest() is space() is None
+
+
+TWICE = """from __future__ import annotations
+from dataclasses import dataclass
+import jostle, kept_things
+
+@dataclass
+class Flag:
+    x: int = 0
+
+@dataclass
+class State:
+    flag: Flag | None = None
+
+game = jostle.Game(state=State, computers=2)
+game.computer(lambda room, me, dt: room.state.flag or room.call(plant, Flag(me.id)))
+game.update(lambda room, dt: kept_things.ids.add(room.me.id))
+
+@game.rule
+def plant(room, sender, flag):
+    room.state.flag = flag
+"""
+
+
+def test_a_computer_in_a_tab_has_globals_of_its_own_and_the_same_types(tmp_path):
+    (tmp_path / "kept_things.py").write_text("ids = set()")
+    (path := tmp_path / "twice.py").write_text(TWICE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_peer, "Client", partial(Client, load=partial(load_again, path)))
+        sim = Sim(load_game(path))
+        ann = sim.join("ann")
+    sim.run(1)
+    assert ann.room.state.flag == sys.modules["twice"].Flag(computer_of(ann).id)
+    assert sys.modules["kept_things"].ids == {ann.room.me.id}

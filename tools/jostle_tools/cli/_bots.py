@@ -6,6 +6,7 @@ import math
 import signal
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import SystemRandom
 from typing import TYPE_CHECKING, Annotated
@@ -57,6 +58,7 @@ def bots(
     include: Include = None,
 ) -> None:
     """Fill a room with headless players, and report their latency."""
+    from jostle._loading import load_again
     from jostle_tools.bots import Bot, run
 
     if count is None:
@@ -94,7 +96,8 @@ def bots(
     with running(file, bundle) as load, explained():
         # Each runs the file afresh, as a tab does, and so has its globals to itself.
         shared = {"fingerprint": fingerprint, "password": password, "token": status_token}
-        crowd = [Bot(load(), each, each == "Referee", load=load, **shared) for each in names]
+        again = partial(load_again, Path.cwd() / file.file)
+        crowd = [Bot(load(), each, each == "Referee", load=again, **shared) for each in names]
         with contextlib.suppress(KeyboardInterrupt):
             asyncio.run(run(crowd, address, relay.local, seconds, started))
 
