@@ -2,7 +2,7 @@
 
 Both are served from loopback, compressed and cacheable, to a Chromium with a profile on disk. A
 first visit has a new profile. A return visit restarts the browser on that profile, and
-then changes game and room. A second relay has no Node.js to compile Python with.
+then changes game and room. A second relay has no Node.js, and so sets up with Deno.
 """
 
 import json
@@ -59,9 +59,8 @@ def figures(quick: bool) -> list[Figure]:
     seconds, found = result["seconds"], []
     for what, ours, stock, most in [
         ("Link to first playable frame, return visit", "jostle_return", "return", 0.4),
-        ("The same, with no Node.js on the relay's machine", "plain_return", "return", 0.45),
         ("Link to first playable frame, first visit", "jostle_first", "first", 0.7),
-        ("The same, with no Node.js on the relay's machine", "plain_first", "first", None),
+        ("The same, with no Node.js on the relay's machine", "plain_first", "first", 0.8),
         ("Changing game on the page", "jostle_game", "return", 0.15),
         ("Changing room on the page", "jostle_room", "return", 0.15),
     ]:

@@ -121,6 +121,8 @@ def test_set_up_survives_a_kill_and_then_plays_offline_without_node(tabs, tmp_pa
         threading.Thread(target=mirror.serve_forever, daemon=True).start()
         machine = {"JOSTLE_CACHE_DIR": str(tmp_path / "cache"), "PATH": "", "no_proxy": "*"}
         online = machine | {
+            "PIP_NO_INDEX": "1",  # so that there is no Deno either
+            "PIP_FIND_LINKS": str(tmp_path),
             "JOSTLE_RUNTIME_SOURCE": "auto",
             "JOSTLE_RUNTIME_MIRROR": f"http://127.0.0.1:{mirror.server_port}",
         }
@@ -143,6 +145,15 @@ def test_set_up_survives_a_kill_and_then_plays_offline_without_node(tabs, tmp_pa
         tab.reload()
         assert tab.page.evaluate("document.body.dataset.start") == "snapshot"
         assert modules_compiled(tab) < 10 < 100 < first_visit
+
+
+@pytest.mark.thorough
+def test_without_node_the_modules_are_compiled_all_the_same(tabs, tmp_path):
+    python = cache.prepare().python.folder
+    shutil.copytree(python, tmp_path / python.name)
+    machine = {"JOSTLE_CACHE_DIR": str(tmp_path), "PATH": ""}
+    with process(*JOSTLE, "serve", "--port", "0", **machine) as (_, expect):
+        assert modules_compiled(tabs.open(url=expect(r"(?<= at )http://\S+"))) < 10
 
 
 STORED = """new Promise((resolve) => {

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import brotli
 import pytest
 
-from jostle_relay._site.runtime import backend, cache, pins, sources
+from jostle_relay._site.runtime import backend, cache, pins, precompiling, sources
 from jostle_relay._site.runtime.packing import archive
 from jostle_relay._site.runtime.steps import SetupError
 
@@ -51,6 +51,10 @@ def pin(name, content):
     return pins.Pin(name, hashlib.sha256(content).hexdigest())
 
 
+def no_network(purpose, *arguments):
+    raise SetupError(f"Could not {purpose}")
+
+
 @pytest.fixture
 def mirror(monkeypatch, tmp_path):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
@@ -61,6 +65,7 @@ def mirror(monkeypatch, tmp_path):
     monkeypatch.setenv("JOSTLE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("PATH", "")  # neither npm nor node
+    monkeypatch.setattr(precompiling, "pip", no_network)
     *core, cffi = (pin(name, content) for name, content in FILES.items())
     monkeypatch.setattr(pins, "CORE", tuple(core))
     monkeypatch.setattr(pins, "CFFI_WHEEL", cffi)
@@ -230,7 +235,24 @@ def test_a_broken_node_costs_only_the_precompiled_code(mirror, monkeypatch, tmp_
     (tmp_path / "node").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert list(cache.prepare().library.sizes) == ["jostle.zip", "relay.zip"]
-    assert "too old" in caplog.text
+    assert "Could not download deno" in caplog.text
+
+
+def test_without_node_deno_is_fetched_once_and_compiles(mirror, monkeypatch):
+    asked = []
+
+    def pip(purpose, *arguments):
+        asked.append(arguments[-1])
+        deno = arguments[-2] / "bin/deno"
+        deno.parent.mkdir(parents=True)
+        deno.write_text('#!/bin/sh\nshift $(($# - 2))\necho compiled >"$1"\n')
+        deno.chmod(0o755)
+
+    monkeypatch.setattr(precompiling, "pip", pip)
+    for library in (b"one version", b"the next"):
+        monkeypatch.setattr(cache, "_pack_library", lambda library=library: library)
+        assert "bytecode.bin" in cache.prepare().library.sizes
+    assert asked == [pins.DENO]
 
 
 def test_compiled_code_is_added_when_node_comes_and_kept_when_it_goes(

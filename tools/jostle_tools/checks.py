@@ -1,6 +1,5 @@
 """What `jostle doctor` looks at. Each check yields findings, and changes nothing."""
 
-import shutil
 import ssl
 import sys
 import tempfile
@@ -60,9 +59,6 @@ def this_machine() -> Iterator[Finding]:
             yield Finding("FAIL", f"The browser runtime in {root} is damaged", "Run: jostle setup")
         case "missing":
             yield Finding("note", "The browser runtime is not fetched yet", "Run: jostle setup")
-    if not shutil.which("node"):
-        fix = "Optional: with it, a player's first visit starts sooner."
-        yield Finding("note", "Node.js is not installed", fix)
 
 
 def site_and_relay(link: Link) -> Iterator[Finding]:

@@ -21,7 +21,8 @@ import platformdirs
 import jostle
 from jostle_relay._logs import log
 from jostle_relay._site.runtime import packing, pins, sources
-from jostle_relay._site.runtime.steps import Report, SetupError, quiet, run
+from jostle_relay._site.runtime.precompiling import precompile
+from jostle_relay._site.runtime.steps import Report, SetupError, quiet
 
 FORMAT = 2  # raise it when packing changes what it writes
 MANIFEST = "manifest.json"
@@ -105,20 +106,22 @@ def prepare_python(root: Path, report: Report) -> Shelf:
 
 def _prepare_library(root: Path, python: Shelf, report: Report) -> Shelf:
     library, relay = _pack_library(), _pack_relay()
-    node = shutil.which("node")
     plain = root / f"library-{_digest(library + relay + python.digest.encode())}"
     compiled = plain.with_name(f"{plain.name}-compiled")
-    folder = compiled if node else plain
-    # Compiled code outlasts the Node.js that made it, as when a cache is copied into an image.
+    # After a failure to compile, there is one more try if Node.js comes, and none at each start.
+    folder = compiled if shutil.which("node") else plain
     if shelf := _open_shelf(compiled) or _open_shelf(folder):
         return shelf
     with _writing(root, report) as scratch:
-        if shelf := _open_shelf(folder):
+        if shelf := _open_shelf(compiled) or _open_shelf(folder):
             return shelf
         files = {"jostle.zip": library, "relay.zip": relay}
-        if node:
-            report("Compiling Python modules for a faster start", None)
-            files |= _precompile(node, python, library, scratch)
+        try:
+            files["bytecode.bin"] = precompile(python.folder, library, root, scratch, report)
+            folder = compiled
+        except SetupError as error:
+            text = "A browser's first visit will be slower. To try again, delete %s\n%s"
+            log.warning(text, folder, str(error)[:500])
         # Every release, or edit in a checkout, makes a new one. A relay still running on an old
         # one notices that it has gone and prepares it again.
         for old in sorted(root.glob("library-*"), key=os.path.getmtime)[:-LIBRARIES_KEPT]:
@@ -144,18 +147,6 @@ def _pack_relay() -> bytes:
     return packing.archive(
         {p.relative_to(package.parent).as_posix(): p.read_bytes() for p in paths}
     )
-
-
-def _precompile(node: str, python: Shelf, library: bytes, scratch: Path) -> dict[str, bytes]:
-    script, source, cache = scratch / "precompile.mjs", scratch / "jostle.zip", scratch / "code"
-    script.write_bytes(packing.tab_script(script.name))
-    source.write_bytes(library)
-    try:
-        run("run Node.js", node, script, python.folder, source, cache, pins.ABI, seconds=120)
-        return {"bytecode.bin": cache.read_bytes()}
-    except (SetupError, FileNotFoundError) as error:
-        log.warning("A browser's first visit will be a little slower. %s", str(error)[:500])
-        return {}
 
 
 @contextmanager

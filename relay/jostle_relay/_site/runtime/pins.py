@@ -44,6 +44,9 @@ CFFI_WHEEL = Pin(
     "9ae1a61096321cef7248e02293f42d000fa87b73a3e795705a2444290590459d",
 )
 
+# Only for compiling Python modules, where there is no Node.js. Its makers publish this package.
+DENO = "deno==2.9.8"
+
 # Only for building cffi's backend, when the distribution is out of reach.
 CFFI_SOURCE = Pin(
     "cffi-2.0.0.tar.gz",
