@@ -40,6 +40,11 @@ def test_a_folder_serves_each_game_in_it_under_a_name_of_its_own(lesson):
     assert all(client.get(game["bundle"]).is_success for game in games)
     assert [client.get(f"{game['assets']}cat.png").text for game in games[:2]] == ["ann", "bob"]
 
+    (lesson / "helper.py").write_text("EDITED = True")
+    edited = client.get("/site.json").json()["games"][2]
+    assert edited["fingerprint"] != games[2]["fingerprint"]
+    assert client.get(edited["bundle"]).is_success
+
     (lesson / "ann/game.py").unlink()
     assert client.get("/site.json").json()["default"] == "bob"
 

@@ -24,7 +24,7 @@ from jostle_relay._site import responses
 from jostle_relay._site.games.assets import Assets
 from jostle_relay._site.games.bundle import Bundle, GameFile, GameFileError
 from jostle_relay._site.games.catalogue import Catalogue
-from jostle_relay._site.games.folder import Folder
+from jostle_relay._site.games.folder import Folder, Stamps
 from jostle_relay._site.games.identity import identify
 from jostle_relay._site.games.media import cover, first_pictures
 from jostle_relay._site.kinds import MEDIA_TYPES, PAGE_TYPES
@@ -90,6 +90,7 @@ class Site:
         self._guard = guard
         self._games = {game.name: game for game in games}
         self._assets = {game.name: Assets(game) for game in games}
+        self._known: dict[str, tuple[Stamps, Bundle]] = {}
         self._prepared: Runtime | None = None
         self._preparing = threading.Lock()
 
@@ -137,7 +138,7 @@ class Site:
         games = []
         for game in map(self._games.__getitem__, names):
             try:
-                bundle = self._read(game)
+                bundle = self._recall(game) or self._read(game)
                 with _explained():
                     self._catalogue.note(game, bundle)
                 games.append((game, bundle))
@@ -177,8 +178,19 @@ class Site:
         raise HTTPException(404)
 
     def _read(self, game: GameFile) -> Bundle:
+        known = self._known.pop(game.name, None)
+        before = game.folder.stamps(known[0] if known else ())
         with _explained():
-            return game.bundle()
+            bundle = game.bundle()
+        if len(self._games) > 1:
+            # Stamps from before the reading, where there are any, so that no save slips between.
+            self._known[game.name] = game.folder.stamps([".", *bundle.sources]) | before, bundle
+        return bundle
+
+    def _recall(self, game: GameFile) -> Bundle | None:
+        """A gallery is not read whole for each visit. A game is, whenever a tab downloads it."""
+        stamps, bundle = self._known.get(game.name, ({}, None))
+        return bundle if stamps == game.folder.stamps(stamps) else None
 
     def _runtime(self) -> Runtime:
         # Prepared on demand, because an app that is mounted in another gets no start-up event,

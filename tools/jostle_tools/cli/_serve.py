@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import runpy
+import threading
 import traceback
 from enum import StrEnum
 from functools import partial
@@ -149,6 +150,7 @@ def serve(
 
         def started() -> None:
             typer.echo("\n".join(lines))
+            threading.Thread(target=_read_ahead, args=[games], daemon=True).start()
             if tunnel:
                 named = partial(_announce_tunnel, hosts, query, for_people)
                 tunnel.open(link_to(listener).rstrip("/"), named, warn)
@@ -210,6 +212,13 @@ def _subject(games: list[GameFile], named: bool) -> tuple[str, list[str]]:
         except GameFileError as error:
             warn(f"{game.name} is left out until this is mended: {error}")
     return f"{len(lines)} games", lines
+
+
+def _read_ahead(games: list[GameFile]) -> None:
+    """Parsing a gallery takes a second or more, for which the first visitor would wait."""
+    for game in games:
+        with contextlib.suppress(GameFileError):
+            game.bundle()
 
 
 def _announce_tunnel(hosts: KnownHosts, query: str, with_code: bool, name: str) -> None:
