@@ -62,6 +62,7 @@ def test_two_tabs_ride_the_lift(tabs):
 
 
 @pytest.mark.jostle("fog")
+@pytest.mark.thorough
 def test_the_gem_is_in_no_frame_of_a_tab_that_is_far_from_it(tabs):
     ann = tabs.open("ann")
     frames = []

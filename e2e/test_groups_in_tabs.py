@@ -119,6 +119,7 @@ def test_a_code_finds_its_people_and_they_follow_the_creators_pick(tabs):
     expect_refusal(bob, "You were removed from the room")
 
 
+@pytest.mark.thorough
 def test_no_other_game_is_a_way_round_a_password_a_lock_or_a_removal(tabs, relay):
     ann = tabs.open("Ann", wait=False)
     expect(ann.page).to_have_title("Dice")

@@ -7,6 +7,7 @@ pytestmark = pytest.mark.jostle("dice")
 FREED_WITHIN_SECONDS = 45
 
 
+@pytest.mark.thorough
 def test_leaving_frees_the_seat_and_back_rejoins(tabs, relay):
     ann, bob = tabs(2)
     anns, bobs = ann.me, bob.me

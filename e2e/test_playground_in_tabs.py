@@ -66,6 +66,7 @@ def test_three_tabs_share_a_crate_and_a_late_one_agrees(tabs, relay):
     assert {urlsplit(url).netloc for url in tabs.requests} == {urlsplit(relay.url).netloc}
 
 
+@pytest.mark.thorough
 def test_a_phone_walks_jumps_and_drags_at_once(tabs):
     phone = tabs.open(phone=True)
     me = phone.me

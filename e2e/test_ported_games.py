@@ -1,5 +1,6 @@
 """Substeps, pygame's axes and the physics notices, in real tabs."""
 
+import pytest
 from commands import JOSTLE, Command
 
 from jostle.testing.browser import Tab
@@ -28,6 +29,7 @@ def play(room, me, dt):
 """
 
 
+@pytest.mark.thorough
 def test_a_game_in_pygames_axes_is_dragged_and_told_of_tunnelling(tmp_path, _jostle_browser):  # noqa: PT019
     (tmp_path / "game.py").write_text(PORTED)
     with Command(*JOSTLE, "dev", tmp_path / "game.py", "--players", "1", "--port", "0") as dev:

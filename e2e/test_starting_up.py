@@ -94,6 +94,7 @@ def test_the_serve_script_works_from_another_folder_and_stops_on_ctrl_c(tmp_path
         assert child.wait(PATIENCE_SECONDS) == 0
 
 
+@pytest.mark.thorough
 def test_set_up_survives_a_kill_and_then_plays_offline_without_node(tabs, tmp_path):
     # The mirror has Pyodide's real files. It has no cffi wheel, so set-up falls back to the
     # registries, where it finds the backend and the wheels already in the cache.

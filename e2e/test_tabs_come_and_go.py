@@ -64,6 +64,7 @@ def test_a_reload_keeps_the_player_and_a_duplicate_is_a_new_one(tabs):
     assert bob.wait_for(lambda world: len(world.players) == 3 and not world.away).me == bobs
 
 
+@pytest.mark.thorough
 def test_a_cut_socket_is_reported_and_mends_by_itself(tabs, cable):
     ann = tabs.open(url=cable.url)
     bob = tabs.open()
