@@ -82,7 +82,10 @@ class Screen:
 
     def __init__(self, peer):
         self.peer, self.world = peer, peer.room._world
-        self.scenery = Scenery(self.world.scene)
+        self.scenery, game = Scenery(self.world.scene), peer._sim.game
+        # With no avatar for the camera to follow, what drops out of the picture falls for ever.
+        drops = self.world.scene.space.gravity.y < 0 and not game._hooks.avatar
+        self.bottom = -game.size[1] if drops else -math.inf
         self.poses, self.own, self.anchors, self.depths, self.tick = {}, {}, {}, {}, None
 
     def drawn(self):
@@ -90,7 +93,9 @@ class Screen:
         frame, entities = self.peer._client.view.frame(math.inf), self.world.scene.registry.by_id
         poses = zip(frame.after[0::6], frame.after[1::6], frame.after[2::6], strict=True)
         return {
-            entities[i]: pose for i, pose in zip(frame.ids, poses, strict=True) if i in entities
+            entities[i]: pose
+            for i, pose in zip(frame.ids, poses, strict=True)
+            if i in entities and pose[2] > self.bottom
         }
 
 
