@@ -300,7 +300,7 @@ class Driver:
                     "color": p.color,
                     "seat": p.seat,
                     "away": p.away,
-                    "poor": p._poor or (p is room.me and self._client.session.quality.poor),
+                    "poor": p._poor or (p is room.me and self._client.session.poor),
                     "computer": p.computer,
                 }
                 for p in (*room.players.values(), *room.spectators.values())

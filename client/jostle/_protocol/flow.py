@@ -114,7 +114,10 @@ class Flow:
             return
         while (mark := self._marks.popleft()).number != echo.number:
             pass
-        trip = now - mark.sent
+        trip, gap = now - mark.sent, ((echo.ms - self._last_ms) % _MILLISECONDS + 1) / 1000
+        if self._first_late and 8 * (mark.total - self._echoed) / gap > self.limit * _BURST_FACTOR:
+            # They had only been held up, perhaps by a freeze of the other end's.
+            self._first_late, self.limit = None, self._first_late[2]
         if trip > self._patience:
             self._slow_down(mark, echo.ms)
         else:
@@ -148,11 +151,6 @@ class Flow:
             self._first_late = mark, arrival_ms, self.limit
             return
         first, first_ms, before = self._first_late
-        gap = ((arrival_ms - self._last_ms) % _MILLISECONDS + 1) / 1000
-        if 8 * (mark.total - self._echoed) / gap > self.limit * _BURST_FACTOR:
-            # They had only been held up, perhaps by a freeze of the other end's.
-            self._first_late, self.limit = (mark, arrival_ms, before), before
-            return
         if mark.total > self._draining_to:
             # Or a standing queue would in time pass for the least round trip.
             self._draining_to = (self._marks or [mark])[-1].total

@@ -1,6 +1,7 @@
 """On a line that cannot carry everything, players stay fresh and the rest takes turns."""
 
 import math
+from random import Random
 
 import pymunk
 import pytest
@@ -106,3 +107,17 @@ def sweep_thin_lines(seed):
     sim, _, _, worst = thin_line(whose, seed, 15, predict=predict)
     come_to_rest(sim)
     return {f"{whose}{', predicted' * predict}: {what}": lag for what, lag in worst.items()}
+
+
+def test_a_device_that_stutters_is_not_taken_for_a_thin_line():
+    sim, random = Sim(spinners(300)), Random(1)
+    ann, bob = join(sim, "ann"), join(sim, "bob")
+    spin(ann, 3)
+    for _ in range(16):
+        random.choice([ann, bob]).stall(random.uniform(0.02, 0.12))
+        sim.run(random.uniform(0.1, 0.3))
+    sim.run(0.5)
+    received = bob.bytes_received
+    sim.run(0.5)
+    assert bob.bytes_received - received > 0.95 * 10 * 300 * 12
+    assert not any(player._poor for player in ann.room.players.values())

@@ -95,6 +95,11 @@ class Session:
         return self.hidden or self.clock.pace.overloaded or self.quality.too_thin
 
     @property
+    def poor(self) -> bool:
+        """A device that cannot keep up reads and sends late, which is no fault of its line."""
+        return self.quality.poor and not self.clock.pace.overloaded
+
+    @property
     def in_doubt(self) -> bool:
         """Whether the relay may have given this tab's tokens away without its having heard."""
         return not self.online or self._woke is not None or self._unanswered > _DOUBTFUL_PINGS
@@ -220,7 +225,7 @@ class Session:
         self._next_ping, self._told_unfit = now + PING_SECONDS, self.unfit
         trip = round(self.clock.round_trip * 1000)
         thin = round(min(self.flow.limit, self.hello.level.bandwidth)) * self.quality.too_thin
-        self.send(m.Ping(now, trip, self.mail.read, self.unfit, self.quality.poor, thin))
+        self.send(m.Ping(now, trip, self.mail.read, self.unfit, self.poor, thin))
 
     def send(self, message: m.Upward) -> None:
         """For what is worthless later: it is dropped while the tab is cut off."""

@@ -138,7 +138,8 @@ def ping(room: Room, member: Member, ping: m.Ping) -> None:
         # Its bodies are about to go to another tab, and to come back down this line.
         member.link.flow.suspect(ping.thin_bits_per_second)
         room.replication.probed[member] = None
-    if (poor := ping.poor or room.now - member.rationed_at < _POOR_SECONDS) != member.poor:
+    rationed = room.now - member.rationed_at < _POOR_SECONDS and not ping.hidden
+    if (poor := ping.poor or rationed) != member.poor:
         member.poor = poor
         room.announce(member.presence())
     if ping.hidden != member.hidden:
