@@ -117,7 +117,7 @@ class Flow:
         trip, gap = now - mark.sent, ((echo.ms - self._last_ms) % _MILLISECONDS + 1) / 1000
         if self._first_late and 8 * (mark.total - self._echoed) / gap > self.limit * _BURST_FACTOR:
             # They had only been held up, perhaps by a freeze of the other end's.
-            self._first_late, self.limit = None, self._first_late[2]
+            self.limit, self._first_late = self._first_late[2], None
         if trip > self._patience:
             self._slow_down(mark, echo.ms)
         else:
