@@ -1,6 +1,7 @@
 import math
 import os
 import queue
+import re
 import signal
 import socket
 import tempfile
@@ -50,6 +51,12 @@ def _jostle_browser(shared_browser):
         context.close()
 
 
+@pytest.fixture
+def chromium(request):
+    """For a test that makes its own pages."""
+    return request.getfixturevalue("_jostle_browser")
+
+
 # As much as a tunnel's proxy takes in before it pushes back.
 _BUFFER_BYTES, _PACKET_BYTES = 2 * 1024 * 1024, 1448
 
@@ -59,6 +66,7 @@ class Cable:
 
     def __init__(self, relay_port):
         self.bits_per_second = math.inf
+        self.requests = []  # the path and query of each
         self._relay_port = relay_port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
@@ -100,6 +108,8 @@ class Cable:
         free = 0
         with suppress(OSError):
             while data := waiting.get():
+                if request := re.match(rb"[A-Z]+ (/\S*) HTTP/1", data):
+                    self.requests.append(request[1].decode())
                 if self.bits_per_second < math.inf:
                     free = max(free, time.monotonic()) + 8 * len(data) / self.bits_per_second
                     time.sleep(max(0, free - time.monotonic()))
@@ -122,6 +132,13 @@ def _hang_up(end):
 
 @pytest.fixture
 def cable(relay):
+    cable = Cable(relay.port)
+    yield cable
+    cable.close()
+
+
+@pytest.fixture
+def other_cable(relay):
     cable = Cable(relay.port)
     yield cable
     cable.close()

@@ -1,6 +1,6 @@
 // What a game's page does under `jostle dev`: follow each save, and talk to the terminal.
 import { openLine } from "./dev-line.js";
-import { base } from "./session.js";
+import { fetchSite } from "./head-start.js";
 
 const TURN_MS = 3000;
 const LONGEST_TEXT = 20_000;
@@ -54,7 +54,7 @@ export class DevTab {
       while (this.version !== this.#latest) {
         if (!(await this.#table()?.isWarm())) return location.reload();
         const wanted = this.#latest;
-        const response = await fetch(new URL("site.json", base), { cache: "no-store" });
+        const response = await fetchSite();
         const text = await response.text();
         this.version = response.headers.get("Jostle-Dev");
         if (this.#latest === wanted) this.#latest = this.version;

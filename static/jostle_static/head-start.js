@@ -13,6 +13,18 @@ export function fetchSite() {
 
 export const firstSite = fetchSite();
 
+/** @param {string} file */
+const folded = (file) => file.normalize().toLowerCase().replaceAll("\\", "/");
+
+/**
+ * A static host minds capitals and how accents are stored, so a site lists its files.
+ * @type {(game: {assets: string, media?: string[]}, file: string, version?: string) => URL}
+ */
+export function findAsset({ assets, media = [] }, file, version) {
+  const name = media.includes(file) ? file : (media.find((each) => folded(each) === folded(file)) ?? file);
+  return new URL(assets + name.split("/").map(encodeURIComponent).join("/") + (version ? `?${version}` : ""), base);
+}
+
 export const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
 
 /** @type {Promise<ErrorEvent>} */

@@ -2,6 +2,8 @@
 // IndexedDB works on plain HTTP, unlike Cache Storage.
 
 const PATIENCE_MS = 1000;
+// By then the game has started. Raising it leaves more short visits without a snapshot.
+export const KEEP_AFTER_MS = 1000;
 
 export const CODE = 1;
 export const SNAPSHOT = 2;

@@ -39,7 +39,7 @@ async function startPython(site, baseUrl, onProgress, snapshot, memory) {
   const address = (path) => new URL(path, baseUrl).href;
   const indexURL = address(python.url);
   const download = downloader(onProgress);
-  const place = (shelf, name) => address(shelf.url + stored(shelf, name).name);
+  const place = (shelf, name) => new URL(stored(shelf, name).name, address(shelf.url)).href;
   const fromShelf = (shelf, name) => {
     const file = download(place(shelf, name), stored(shelf, name).size, shelf.sizes[name]);
     return { ...file, url: address(shelf.url + name) };
@@ -235,21 +235,27 @@ export function unpackGame(FS, bundle) {
   if (FS.analyzePath("/game/.packages").exists) FS.rename("/game/.packages", PACKAGES);
 }
 
-/** Writes out a zip made by the relay, whose members are stored without compression. Returns their paths. */
-function unpack(FS, zip, folder) {
+/** Each name and content in a zip made by the relay, which stores them without compression. */
+export function* members(zip) {
   const view = new DataView(zip.buffer, zip.byteOffset, zip.byteLength);
   const decoder = new TextDecoder();
-  const paths = [];
   for (let at = 0; view.getUint32(at, true) === 0x04034b50; ) {
     const nameEnd = at + 30 + view.getUint16(at + 26, true);
     const start = nameEnd + view.getUint16(at + 28, true);
-    const path = `${folder}/${decoder.decode(zip.subarray(at + 30, nameEnd))}`;
+    const name = decoder.decode(zip.subarray(at + 30, nameEnd));
     at = start + view.getUint32(at + 18, true);
-    FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
-    FS.writeFile(path, zip.subarray(start, at));
-    paths.push(path);
+    yield [name, zip.subarray(start, at)];
   }
-  return paths;
+}
+
+/** Returns the paths that it has written. */
+function unpack(FS, zip, folder) {
+  return Array.from(members(zip), ([name, content]) => {
+    const path = `${folder}/${name}`;
+    FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
+    FS.writeFile(path, content);
+    return path;
+  });
 }
 
 function storeCode(runtime, pyodide) {

@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { DrawnButtons } from "./drawn-buttons.js";
 import { followCode, GroupNews } from "./group.js";
 import { hideFault, showFault } from "./faults.js";
-import { fetchSite, firstSite, worker, workerFailed } from "./head-start.js";
+import { fetchSite, findAsset, firstSite, worker, workerFailed } from "./head-start.js";
 import { forwardInput, readsKey, showControls } from "./input.js";
 import { setUpGallery, setUpLobby } from "./lobby.js";
 import { hideProgress, showBanner, showCaption, showProblem, showProgress, toast } from "./messages.js";
@@ -86,7 +86,7 @@ class Table {
     this.#enter(game, room, query);
     this.#load(site, game);
 
-    const assetUrl = (file) => new URL(this.game.assets + published(this.game, file).split("/").map(encodeURIComponent).join("/") + (dev ? `?${dev.version}` : ""), base);
+    const assetUrl = (file) => findAsset(this.game, file, dev?.version);
     this.recordButton = new RecordButton(assetUrl);
     this.painter = new Painter($("canvas"), assetUrl, this.#complain);
     this.painter.pictures.reset(game.pictures);
@@ -428,10 +428,6 @@ class Table {
   };
 }
 
-// A static host minds capitals and how accents are stored, so a built site lists its files.
-const folded = (file) => file.normalize().toLowerCase().replaceAll("\\", "/");
-const published = ({ media = [] }, file) => (media.includes(file) ? file : (media.find((name) => folded(name) === folded(file)) ?? file));
-
 const gameAt = (site, url) => site.games.find(({ name }) => name === (url.searchParams.get("game") || site.default));
 const roomAt = (url) => url.searchParams.get("room")?.trim() ?? "";
 // A browser drops these from a path, so the relay would never get to refuse them.
@@ -441,6 +437,7 @@ function showPlace(site, game, room) {
   setUpGallery(site, game, room);
   if (!game) return;
   document.title = $("title").textContent = $("loading-title").textContent = game.title;
+  Object.assign($("edit"), { hidden: !game.edit, onclick: () => location.assign(game.edit) });
   $("loading-about").textContent = game.about ?? "";
   $("room-code").textContent = $("players-room").textContent = room;
 }

@@ -3,12 +3,10 @@
 // It is taken before any game's files are in place, so it holds nothing of a game, room or player.
 // Pyodide calls snapshots experimental, and leaves compiled extensions out of them. The private
 // names here are pinned with its version.
-import { keep, recall, SNAPSHOT } from "./kept.js";
+import { KEEP_AFTER_MS, keep, recall, SNAPSHOT } from "./kept.js";
 
 // Raise it when the page changes what Python has done by the time of the snapshot.
 const RECIPE = 1;
-// By then the game has started. Raising it leaves more short visits without a snapshot.
-const KEEP_AFTER_MS = 1000;
 
 /**
  * @typedef {any} Pyodide

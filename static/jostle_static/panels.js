@@ -79,7 +79,7 @@ async function copy(text) {
 
 function dot(color) {
   const node = element("span", { className: "dot" });
-  node.style.background = color;
+  node.style.backgroundColor = color;
   return node;
 }
 

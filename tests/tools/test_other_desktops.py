@@ -78,7 +78,7 @@ def test_certificates_that_only_the_system_trusts_are_believed(monkeypatch, tmp_
         keychain = ssl.create_default_context(cafile=certificate)
         monkeypatch.setattr(truststore, "SSLContext", lambda protocol: keychain)
         assert fetch(link, "file").status == 200
-        sources._download(link.base + "file", tmp_path / "file", quiet)
+        sources.download(link.base + "file", tmp_path / "file", quiet)
         assert "HTTP 418" in checks._websocket(link, "game", None).text
         with pytest.raises(ToolError, match="HTTP 418"):
             asyncio.run(bots.Bot(Game(), "Bot").play(link.socket("g", "r"), True, asyncio.Event()))

@@ -32,7 +32,7 @@ def site_files(
 
     for path in sorted(routes.STATIC.root.rglob("*")):
         file = path.relative_to(routes.STATIC.root).as_posix()
-        if path.suffix in PAGE_TYPES | MEDIA_TYPES and not file.startswith("dev"):
+        if path.suffix in PAGE_TYPES | MEDIA_TYPES and not file.startswith(("dev", "editor/")):
             files[file if file == "index.html" else f"static/{file}"] = path.read_bytes()
 
     # Hosts seldom compress archives, and many do not know that .mjs is a script.

@@ -33,6 +33,11 @@ _MANY_BODIES = 32
 _UNSAVED = frozenset({m.Ping, m.Probe, m.Echo, m.Input, m.Pointer})
 
 
+def is_draft(key: Key) -> bool:
+    """The editor opens a room for each run of a draft. It is not stored, nor kept once empty."""
+    return key[0].startswith("draft:")
+
+
 class Hub:
     """Rooms of the `related` games are one group if they have one name. No others are."""
 
@@ -292,7 +297,7 @@ class Hub:
                 groups.settle(room)
             if overdue or len(room.members) != present:
                 self.changed.add(key)
-            if not room.members and groups.empty_for(room.group, now) > linger:
+            if not room.members and (is_draft(key) or groups.empty_for(room.group, now) > linger):
                 # Someone who has yet to say hello must not find the room gone, and start afresh.
                 keys = self.group_keys(key)
                 if not any(link.key in keys or key in link.former_keys for link in self._links):

@@ -22,13 +22,13 @@ def content_type(name: str) -> str:
     return PAGE_TYPES.get(suffix) or MEDIA_TYPES.get(suffix) or "application/octet-stream"
 
 
-def changing(request: Request, name: str, content: bytes) -> Response:
+def changing(request: Request, name: str, content: bytes, compressed: bool = True) -> Response:
     """A small file that can be edited while the server runs."""
     tag = f'W/"{hashlib.sha256(content).hexdigest()[:20]}"'
     headers = _headers(CHECK_FIRST) | {"ETag": tag}
     if tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
-    if encoding := _encoding(request):
+    if compressed and (encoding := _encoding(request)):
         content = _compressed(content, encoding)
         headers["Content-Encoding"] = encoding
     return Response(content, headers=headers, media_type=content_type(name))

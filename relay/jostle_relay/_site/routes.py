@@ -17,6 +17,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+import jostle_examples
 import jostle_static
 from jostle._protocol.codes import normalise_room
 from jostle_relay._logs import log
@@ -34,6 +35,7 @@ from jostle_relay._site.runtime.packing import archive
 from jostle_relay._site.runtime.steps import SetupError
 
 STATIC = Folder(Path(jostle_static.__file__).resolve().parent)
+EXAMPLES = Path(jostle_examples.__file__).resolve().parent
 
 # Given games and rooms, it returns those that a request may see, or raises if there is none.
 Guard = Callable[[Request, Sequence[tuple[str, str]]], Awaitable[list[tuple[str, str]]]]
@@ -80,6 +82,14 @@ def _explained() -> Iterator[None]:
         raise HTTPException(503, str(error)) from error
 
 
+def static_file(request: Request) -> Response:
+    name = request.path_params.get("name", "index.html")
+    path = STATIC.file(name)
+    if not path or path.suffix not in PAGE_TYPES | MEDIA_TYPES:
+        raise HTTPException(404)
+    return responses.changing(request, name, path.read_bytes())
+
+
 class Site:
     """A `guard` decides by room, so the addresses of a guarded game's files name the room."""
 
@@ -97,8 +107,8 @@ class Site:
     def routes(self) -> list[Route]:
         files = {"{fingerprint}.zip": self._bundle, "assets/{name:path}": self._asset}
         return [
-            Route("/", self._static),
-            Route("/static/{name:path}", self._static),
+            Route("/", static_file),
+            Route("/static/{name:path}", static_file),
             Route("/site.json", self._site),
             Route("/runtime/{digest}/{name}", self._runtime_file),
             *(
@@ -118,13 +128,6 @@ class Site:
             return await run_in_threadpool(endpoint, request)
 
         return guarded
-
-    def _static(self, request: Request) -> Response:
-        name = request.path_params.get("name", "index.html")
-        path = STATIC.file(name)
-        if not path or path.suffix not in PAGE_TYPES | MEDIA_TYPES:
-            raise HTTPException(404)
-        return responses.changing(request, name, path.read_bytes())
 
     async def _site(self, request: Request) -> Response:
         room = normalise_room(request.query_params.get("room", "")) if self._guard else ""
@@ -146,10 +149,14 @@ class Site:
                 # One that cannot be served does not close a gallery.
                 if not games and game.name == names[-1]:
                     raise
-        return describe(self._runtime(), games, prefix)
+        site = describe(self.runtime(), games, prefix)
+        for entry, (game, _) in zip(site["games"], games, strict=True):
+            if game.folder.root == EXAMPLES:
+                entry["edit"] = f"edit?example={game.name}"
+        return site
 
     def _runtime_file(self, request: Request) -> Response:
-        runtime, name = self._runtime(), request.path_params["name"]
+        runtime, name = self.runtime(), request.path_params["name"]
         for shelf in runtime.shelves.values():
             if shelf.digest == request.path_params["digest"] and name in shelf.sizes:
                 return responses.immutable(request, shelf.folder / name)
@@ -192,7 +199,7 @@ class Site:
         stamps, bundle = self._known.get(game.name, ({}, None))
         return bundle if stamps == game.folder.stamps(stamps) else None
 
-    def _runtime(self) -> Runtime:
+    def runtime(self) -> Runtime:
         # Prepared on demand, because an app that is mounted in another gets no start-up event,
         # and because a cache can be cleared at any time.
         with self._preparing:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from math import inf
 from typing import Any, TypeVar
 
-from jostle_relay._core.hub import Hub, Key, Listing
+from jostle_relay._core.hub import Hub, Key, Listing, is_draft
 from jostle_relay._core.persistence import checkpoints
 from jostle_relay._core.persistence.drafts import Draft, Drafter
 from jostle_relay._core.persistence.format import StoredRoom
@@ -266,7 +266,7 @@ class Keeper:
             recovery.stored(room, [(each.id, each.done) for each in draft.rest.members])
 
     def _write(self, captured: dict[Key, Draft]) -> None:
-        encoded = {key: draft.encode() for key, draft in captured.items()}
+        encoded = {key: draft.encode() for key, draft in captured.items() if not is_draft(key)}
         self.store.save(encoded, self._hub.limits.keep_seconds)
 
     async def _forget_adopted(self) -> None:

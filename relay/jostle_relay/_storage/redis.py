@@ -146,6 +146,12 @@ class RedisStore(Store):
     def close(self) -> None:
         self._redis.close()
 
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        """For keys that are not a room's. Any thread may use it."""
+        with self._guarded():
+            yield self._redis
+
     def _for_each(self, script: str, arguments: Mapping[Key, tuple[Any, ...]]) -> list[int]:
         with self._guarded():
             batch = self._redis.pipeline(transaction=False)

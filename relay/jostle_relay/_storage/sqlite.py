@@ -42,12 +42,12 @@ class SqliteStore(Store):
         self.path = path
         self.relay = relay
         self.label = str(path)
-        self._most_bytes = most_bytes
+        self.most_bytes = most_bytes
         self._database: sqlite3.Connection | None = None
 
     def take(self, key: Key) -> bytes | None:
         try:
-            with self._transaction() as database:
+            with self.transaction() as database:
                 row = database.execute(
                     "SELECT CAST(checkpoint AS BLOB) FROM rooms "
                     f"WHERE {_THIS_ROOM} AND expires > ?",
@@ -71,15 +71,15 @@ class SqliteStore(Store):
             raise
 
     def _write(self, rows: list[tuple[str, str, str, float, bytes]]) -> None:
-        with self._transaction() as database:
+        with self.transaction() as database:
             database.executemany("INSERT OR REPLACE INTO rooms VALUES (?, ?, ?, ?, ?)", rows)
 
     def delete(self, key: Key) -> None:
-        with self._transaction() as database:
+        with self.transaction() as database:
             database.execute(f"DELETE FROM rooms WHERE {_THIS_ROOM}", (self.relay, *key))
 
     def set_aside(self, key: Key) -> str:
-        with self._transaction() as database:
+        with self.transaction() as database:
             database.execute(
                 "INSERT INTO damaged SELECT relay, game, room, ?, checkpoint "
                 f"FROM rooms WHERE {_THIS_ROOM}",
@@ -89,7 +89,7 @@ class SqliteStore(Store):
         return f"the table 'damaged' of {self.path}"
 
     def expire(self) -> None:
-        with self._transaction() as database:
+        with self.transaction() as database:
             for table in ("rooms", "damaged"):
                 database.execute(f"DELETE FROM {table} WHERE expires <= ?", (time.time(),))
             database.executescript("PRAGMA incremental_vacuum;")
@@ -101,7 +101,7 @@ class SqliteStore(Store):
                 database.close()
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             # A file that was deleted would swallow every write without complaint.
             if not self.path.exists():
@@ -135,7 +135,7 @@ class SqliteStore(Store):
                 "a newer version of Jostle made it, so it is left untouched"
             )
         database.execute("PRAGMA journal_mode = WAL")
-        database.execute(f"PRAGMA max_page_count = {self._most_bytes // ask('page_size') + 1}")
+        database.execute(f"PRAGMA max_page_count = {self.most_bytes // ask('page_size') + 1}")
         return database
 
     def _set_file_aside(self, reason: Exception) -> None:

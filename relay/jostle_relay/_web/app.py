@@ -22,6 +22,7 @@ from jostle_relay._site.routes import Site
 from jostle_relay._storage.choosing import choose_store
 from jostle_relay._storage.keeper import Keeper
 from jostle_relay._web import gate
+from jostle_relay._web.editor import Editor
 from jostle_relay._web.headers import SecurityHeaders
 from jostle_relay._web.lobby import Lobby
 from jostle_relay._web.monitoring import Monitoring
@@ -40,6 +41,7 @@ def create_app(
     status_token: str | None = None,
     relay_only: bool = False,
     limits: Mapping[str, float] | None = None,
+    editor_key: str | None = None,
 ) -> Starlette:
     """Return the ASGI app that serves the page, the browser runtime and the rooms.
 
@@ -50,7 +52,8 @@ def create_app(
     `authenticate(connection, game, room)` is asked about every websocket, and every request for a
     game's files or rooms. It returns whether to let it in. The other arguments mean what the flags
     of `jostle serve` do, and `limits` maps names such as "players_per_room" to numbers. `store`,
-    `allow_origins`, `status_token` and the limits fall back on their `JOSTLE_*` variables.
+    `allow_origins`, `status_token`, `editor_key` and the limits fall back on their `JOSTLE_*`
+    variables. Without an `editor_key`, nobody can share a game from the editor.
 
     Raises `ValueError` if `game` cannot be served, or a setting is wrong.
     """
@@ -68,6 +71,7 @@ def create_app(
         os.environ.get("JOSTLE_STATUS_TOKEN", "") if status_token is None else status_token,
         relay_only,
         rules,
+        os.environ.get("JOSTLE_EDITOR_KEY", "") if editor_key is None else editor_key,
     )
     return build_app(games, chosen, options)
 
@@ -100,6 +104,8 @@ def build_app(
     keeper = Keeper(hub, chosen.store)
     board = Switchboard(hub, keeper, chosen, catalogue)
     guard = partial(gate.permitted, options=chosen) if chosen.authenticate else None
+    site = Site(games, catalogue, guard)
+    editor = Editor(site.runtime, limits, chosen)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -109,13 +115,14 @@ def build_app(
             yield
         finally:
             await keeper.stop()
+            await editor.games.close()
 
     return Starlette(
         routes=[
             WebSocketRoute("/ws/{room:path}", board),
             *Lobby(hub, keeper, chosen, catalogue).routes(),
             *Monitoring(hub, keeper, board, chosen.status_token).routes(),
-            *([] if chosen.relay_only else Site(games, catalogue, guard).routes()),
+            *([] if chosen.relay_only else site.routes() + editor.routes()),
         ],
         middleware=[Middleware(SecurityHeaders, origins=chosen.origins)],
         lifespan=lifespan,

@@ -10,8 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # before 16 will not compile WebAssembly without 'unsafe-eval'.
 POLICY = (
     "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'unsafe-eval'; "
-    "worker-src 'self'; "
-    "connect-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
+    "worker-src 'self'; connect-src 'self' data:; "
+    "style-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
     "frame-src 'self'; base-uri 'none'; form-action 'self'"
 )
 

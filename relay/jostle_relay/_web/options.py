@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -22,6 +23,12 @@ class Options:
     status_token: str = field(default="", repr=False)
     relay_only: bool = False
     rules: _custom_rules.Source = None
+    editor_key: str = field(default="", repr=False)
+    """Without one, nobody can share a game."""
+
+    def __post_init__(self) -> None:
+        if self.editor_key and not re.fullmatch(r"[A-Za-z0-9_-]{16,200}", self.editor_key):
+            raise ValueError("The editor's key must be 16 to 200 letters, digits, - and _.")
 
 
 def variable(name: str) -> str:

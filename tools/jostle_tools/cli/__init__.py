@@ -18,12 +18,14 @@ from jostle_tools.cli._doctor import doctor
 from jostle_tools.cli._new import new
 from jostle_tools.cli._serve import serve
 from jostle_tools.cli._setup import setup
+from jostle_tools.cli._shared import shared
 
 __all__ = ["main"]
 
 _app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for _command in (new, dev, serve, build, bots, doctor, setup):
     _app.command()(_command)
+_app.add_typer(shared, name="shared")
 
 
 def _show_version(wanted: bool) -> None:

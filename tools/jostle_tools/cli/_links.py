@@ -22,6 +22,25 @@ def first_room(secret: bytes, games: Sequence[Path]) -> str:
     return new_room_code(Random(hmac.digest(secret, b"\0".join([b"room", *places]), "sha256")))
 
 
+def first_editor_key(secret: bytes) -> str:
+    return hmac.digest(secret, b"editor", "sha256")[:12].hex()
+
+
+def editor_link(site: str, key: str) -> str:
+    """Browsers send no server what follows `#`, so no log has the key."""
+    return f"{site}edit#key={key}"
+
+
+def editor_links(listener: socket.socket, key: str) -> list[str]:
+    """A game's link is made from the editor's, so one that other devices can open comes too."""
+    host, port = listener.getsockname()[:2]
+    others = _network_addresses() if ipaddress.ip_address(host).is_unspecified else []
+    return [
+        f"Make and share games at {editor_link(link_to(listener), key)}",
+        *(f"Or on your network at {editor_link(f'http://{each}:{port}/', key)}" for each in others),
+    ]
+
+
 def advice(listener: socket.socket, query: str, sharing: bool) -> list[str]:
     host, port = listener.getsockname()[:2]
     address = ipaddress.ip_address(host)

@@ -28,7 +28,7 @@ from jostle_relay._web.hosts import KnownHosts, check_hosts
 from jostle_relay._web.options import Authenticate, Options, choose_limits, variable
 from jostle_relay._web.visitors import LOCAL_PROXIES, check_proxies
 from jostle_tools.cli._files import Include, handed_out
-from jostle_tools.cli._links import advice, first_room
+from jostle_tools.cli._links import advice, editor_link, editor_links, first_editor_key, first_room
 from jostle_tools.cli._listening import (
     DEFAULT_HOST,
     DEFAULT_PORT,
@@ -102,6 +102,9 @@ def serve(
     status_token: Annotated[
         str, _hosting("status_token", "The password for /status and for bots --referee.")
     ] = "",
+    editor_key: Annotated[
+        str, _hosting("editor_key", "Lets the editor share games, in place of the usual key.")
+    ] = "",
     trusted_proxies: Annotated[
         str, _hosting("trusted_proxies", "Whose X-Forwarded-For to believe.", "ADDRESSES")
     ] = LOCAL_PROXIES,
@@ -129,16 +132,21 @@ def serve(
             # The port comes first, so that a clash is reported before a long download.
             listener = stack.enter_context(listen(host, port))
             kept = choose_store(store, f"port {listener.getsockname()[1]}", limits.stored_bytes)
-            options = Options(kept, origins, hook, status_token, relay_only, rules)
+            secret = b"" if relay_only else lasting_secret(kept)
+            key = "" if relay_only else editor_key or first_editor_key(secret)
+            options = Options(kept, origins, hook, status_token, relay_only, rules, key)
             app = build_app(games, limits, options)
         except (ValueError, ToolError) as error:
             fail(str(error))
         if store and isinstance(kept, SqliteStore):
             stack.callback(_alone_with(kept.path).release)
-        query = "" if relay_only else f"?room={first_room(lasting_secret(kept), game or ())}"
+        query = "" if relay_only else f"?room={first_room(secret, game or ())}"
         lines = [f"Jostle is serving {subject} at {link_to(listener)}{query}", *files]
         for_people = log_format == LogFormat.text and not relay_only
         lines += advice(listener, query, share) if for_people else []
+        # A key that the operator has chosen stays out of the logs.
+        key = "YOUR-KEY" if key and editor_key else key
+        lines += editor_links(listener, key) if key else []
         if not relay_only:
             prepare_runtime()
         elif gate.open_to_all(options):
@@ -152,7 +160,7 @@ def serve(
             typer.echo("\n".join(lines))
             threading.Thread(target=_read_ahead, args=[games], daemon=True).start()
             if tunnel:
-                named = partial(_announce_tunnel, hosts, query, for_people)
+                named = partial(_announce_tunnel, hosts, query, key, for_people)
                 tunnel.open(link_to(listener).rstrip("/"), named, warn)
 
         with contextlib.suppress(KeyboardInterrupt):
@@ -221,11 +229,12 @@ def _read_ahead(games: list[GameFile]) -> None:
             game.bundle()
 
 
-def _announce_tunnel(hosts: KnownHosts, query: str, with_code: bool, name: str) -> None:
+def _announce_tunnel(hosts: KnownHosts, query: str, key: str, with_code: bool, name: str) -> None:
     hosts.names.append(name)
     link = f"https://{name}/{query}"
     lines = [
         f"On the internet: {link}",
+        *([f"The editor there: {editor_link(f'https://{name}/', key)}"] if key else []),
         "It may take some seconds to answer, and ends with Ctrl+C.",
     ]
     typer.echo("\n".join(lines + (qr_code(link) if with_code else [])))

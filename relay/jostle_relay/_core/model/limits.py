@@ -29,6 +29,9 @@ class Limits:
     creator_seconds: float = _setting(30.0, "How long a creator's role outlasts their seat.")
     keep_seconds: float = _setting(86_400.0, "How long a room lasts with nobody in it.")
     stored_bytes: int = _setting(1024 * MIB, "Size of the SQLite store.")
+    shared_game_bytes: int = _setting(4 * MIB, "Size of one game shared from the editor.")
+    shared_games: int = _setting(1000, "Games shared from the editor.")
+    shares_per_minute: int = _setting(120, "Times that one address may share a game.")
 
     burst_seconds: float = 5
     """A connection may save up this much of its rates, as a network hiccup does for it."""

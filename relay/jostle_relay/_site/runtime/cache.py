@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -102,6 +102,21 @@ def prepare_python(root: Path, report: Report) -> Shelf:
             raise SetupError(f"Could not set up the browser runtime.\n{error}\n{advice}") from error
         report("Compressing the runtime", None)
         return _write_shelf(folder, packing.pack(parts, backend), scratch)
+
+
+def prepare_shelf(
+    kind: str, recipe: str, make: Callable[[Path], Mapping[str, bytes]], report: Report
+) -> Shelf:
+    """A shelf beside the runtime's. `make` is given a scratch folder, once for each `recipe`."""
+    root = cache_root()
+    folder = root / f"{kind}-{_digest(f'{FORMAT} {recipe}'.encode())}"
+    try:
+        if shelf := _open_shelf(folder):
+            return shelf
+        with _writing(root, report) as scratch:
+            return _open_shelf(folder) or _write_shelf(folder, make(scratch), scratch)
+    except OSError as error:
+        raise SetupError(f"Could not write the {kind}'s files to {root}: {error}") from error
 
 
 def _prepare_library(root: Path, python: Shelf, report: Report) -> Shelf:

@@ -8,6 +8,7 @@ import urllib.request
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from jostle_relay._site.runtime import pins
 from jostle_relay._site.runtime.backend import build_backend
@@ -17,14 +18,13 @@ from jostle_relay._tls import client_context
 SILENCE_SECONDS = 15
 LARGEST_DOWNLOAD_BYTES = 64 << 20
 
-# Takes the folder of checked parts and a scratch folder; returns the compiled `_cffi_backend`.
-Source = Callable[[Path, Path, Report], bytes]
+T = TypeVar("T")
 
 
 def from_distribution(parts: Path, scratch: Path, report: Report) -> bytes:
     base = (os.environ.get("JOSTLE_RUNTIME_MIRROR") or pins.DISTRIBUTION).rstrip("/")
     for pin in missing((*pins.CORE, pins.CFFI_WHEEL), parts):
-        _download(f"{base}/{pin.file}", scratch / pin.file, report)
+        download(f"{base}/{pin.file}", scratch / pin.file, report)
         keep(pin, scratch / pin.file, parts)
     with zipfile.ZipFile(parts / pins.CFFI_WHEEL.file) as wheel:
         return wheel.read(next(n for n in wheel.namelist() if n.startswith("_cffi_backend.")))
@@ -48,32 +48,35 @@ def from_registries(parts: Path, scratch: Path, report: Report) -> bytes:
     return build_backend(parts, scratch, report)
 
 
-SOURCES: dict[str, Source] = {"distribution": from_distribution, "registries": from_registries}
-
-
-def fetch(parts: Path, scratch: Path, report: Report) -> bytes:
-    """Fill `parts` from the first source that works, and return cffi's backend."""
+def first_working(**sources: Callable[[], T]) -> T:
+    """Tries them in turn, or only the one that the operator has chosen."""
     choice = os.environ.get("JOSTLE_RUNTIME_SOURCE") or "auto"
-    if choice != "auto" and choice not in SOURCES:
+    if choice != "auto" and choice not in sources:
         raise SetupError(
             f"JOSTLE_RUNTIME_SOURCE is {choice!r}. It must be auto, distribution or registries."
         )
     failures = []
-    for name in SOURCES if choice == "auto" else [choice]:
+    for name in sources if choice == "auto" else [choice]:
         try:
-            backend = SOURCES[name](parts, scratch, report)
-            break
+            return sources[name]()
         except SetupError as error:
             failures.append(f"From the {name}: {error}")
-    else:
-        raise SetupError("\n".join(failures))
+    raise SetupError("\n".join(failures))
+
+
+def fetch(parts: Path, scratch: Path, report: Report) -> bytes:
+    """Fill `parts` from the first source that works, and return cffi's backend."""
+    backend = first_working(
+        distribution=lambda: from_distribution(parts, scratch, report),
+        registries=lambda: from_registries(parts, scratch, report),
+    )
     report("Downloading pymunk and msgpack", None)
     target = ("--platform", pins.PLATFORM, "--python-version", pins.PYTHON)
     pip_download(pins.WHEELS, parts, scratch, "--only-binary", ":all:", *target)
     return backend
 
 
-def _download(url: str, target: Path, report: Report) -> None:
+def download(url: str, target: Path, report: Report) -> None:
     label = f"Downloading {target.name}"
     report(label, None)
     data = bytearray()
