@@ -1,9 +1,9 @@
-"""Makes the pictures and sounds that the repository holds. The last two need Chromium."""
+"""Makes the pictures and sounds that the repository holds. The last three need Chromium."""
 
 import argparse
 from pathlib import Path
 
-from artwork import cave_pictures, covers, readme, tank_pictures, tank_sounds
+from artwork import cave_pictures, covers, editor, readme, tank_pictures, tank_sounds
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "client/jostle_examples"
@@ -12,6 +12,7 @@ JOBS = {
     "tiles": (cave_pictures.write, EXAMPLES / "art"),
     "sounds": (tank_sounds.write, EXAMPLES / "art"),
     "covers": (covers.write, EXAMPLES / "covers"),
+    "editor": (editor.write, ROOT / "docs"),
     "readme": (readme.write, ROOT / "docs"),
 }
 

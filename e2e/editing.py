@@ -75,7 +75,9 @@ class Editor:
 
     def sees(self, player, condition=lambda world: True):
         """Wait until that player is playing, in a world for which `condition` holds."""
-        script = f"frames.player{player}?.jostle?.inspect().catch(() => null)"
+        # A frame that is reloaded never answers.
+        script = f"""Promise.race([frames.player{player}?.jostle?.inspect().catch(() => null),
+            new Promise((resolve) => setTimeout(resolve, 2000))])"""
         return until(lambda: self.page.evaluate(script), lambda world: world and condition(world))
 
     def both_see(self, condition=lambda world: True):

@@ -6,7 +6,9 @@ import time
 import zipfile
 from pathlib import Path
 
+import firefox
 import pytest
+import webkit
 from devtools import until
 from editing import Editor, new_profile, printed_link
 
@@ -339,3 +341,26 @@ def test_thirty_authors_press_share_at_once(chromium, relay):
         ) as shared:
             assert shared.read("game.py").decode() == editor.text
         assert f'"Game {number}"' in editor.text
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("launch", [firefox.launch, webkit.launch], ids=["firefox", "webkit"])
+def test_other_browsers_edit_save_and_share(launch, relay, tmp_path):
+    ball = "frames.player2?.jostle?.inspect().then((world) => world.bodies.ball.y, () => null)"
+    change = """(() => {
+        document.querySelector(".cm-content").focus();
+        const numbers = [...document.querySelectorAll(".cm-line span")];
+        getSelection().selectAllChildren(numbers.find((span) => span.textContent === "15"));
+        document.execCommand("insertText", false, "-15");
+    })()"""
+    with launch(tmp_path) as browser:
+        browser.open(f"{relay.url}?replay")
+        browser.evaluate(f"void location.assign('{printed_link(relay)}')")
+        until(lambda: browser.evaluate(ball) is not None)
+        browser.evaluate(change)
+        until(lambda: (browser.evaluate(ball) or 0) > 4)
+        browser.evaluate("document.getElementById('open-share').click()")
+        link = until(lambda: browser.evaluate("document.getElementById('share-link').value"))
+        assert browser.evaluate("document.getElementById('status').textContent").startswith("Saved")
+        browser.open(link)
+        until(lambda: browser.evaluate("jostle.inspect()")["bodies"]["ball"]["y"] > 4)

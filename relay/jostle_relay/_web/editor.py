@@ -1,6 +1,7 @@
 """The routes of the editor: its page, its libraries, and what a new project can start from."""
 
 import base64
+import functools
 import hashlib
 import json
 import threading
@@ -119,13 +120,16 @@ def _blank(request: Request) -> Response:
     return responses.changing(request, "project.zip", project.pack())
 
 
+@functools.cache
+def _read_example(game: GameFile) -> tuple[dict[str, str], bytes]:
+    """Once, as a whole class asks for them at the same moment."""
+    bundle = game.bundle()
+    listing = {"name": game.name, "title": bundle.title, "about": bundle.about}
+    return listing, projects.Project.of(game).pack()
+
+
 def _examples(request: Request) -> Response:
-    listed = [
-        {"name": game.name, "title": bundle.title, "about": bundle.about}
-        for game in examples()
-        for bundle in [game.bundle()]
-    ]
-    return JSONResponse(listed, headers=responses.UNCACHED)
+    return JSONResponse([_read_example(game)[0] for game in examples()], headers=responses.UNCACHED)
 
 
 def _named(request: Request) -> GameFile:
@@ -136,7 +140,7 @@ def _named(request: Request) -> GameFile:
 
 
 def _example(request: Request) -> Response:
-    return responses.changing(request, "project.zip", projects.Project.of(_named(request)).pack())
+    return responses.changing(request, "project.zip", _read_example(_named(request))[1])
 
 
 def _cover(request: Request) -> Response:

@@ -1,5 +1,7 @@
 """Run with the arrow keys, jump with Space, and push the ball."""
 
+from itertools import pairwise
+
 import pymunk
 
 from jostle import Game
@@ -10,7 +12,8 @@ game = Game("My game", size=(16, 12))  # metres in view
 @game.setup
 def level(room, space):
     space.gravity = 0, -15
-    for a, b in [((-7, -5), (7, -5)), ((-7, -5), (-7, 50)), ((7, -5), (7, 50))]:
+    corners = [(-7, 50), (-7, -5), (7, -5), (7, 50)]
+    for a, b in pairwise(corners):
         wall = pymunk.Segment(space.static_body, a, b, 0.5)
         wall.friction, wall.elasticity = 1, 1
         space.add(wall)
@@ -26,7 +29,7 @@ def level(room, space):
 @game.avatar
 def character(room, space, player):
     body = pymunk.Body(2, float("inf"))
-    body.position = -5 + player.seat * 8 % 11, -3
+    body.position = [-4, 4, -2, 2][player.seat % 4], -3
     space.add(body, pymunk.Circle(body, 0.6))
     return body
 

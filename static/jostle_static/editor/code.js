@@ -15,6 +15,7 @@ import * as view from "@codemirror/view";
 import { completeNames, explainOnHover } from "./completion.js";
 import { isModule } from "./project.js";
 import { theme } from "./theme.js";
+import { wrapping } from "./wrapping.js";
 
 const { Decoration, EditorView } = view;
 
@@ -47,7 +48,7 @@ const COMMON = [
   ]),
   // CodeMirror lets Tab leave only after an Escape that had nothing else to do.
   EditorView.domEventObservers({ keydown: ({ key }, view) => void (key === "Escape" && view.setTabFocusMode(2000)) }),
-  [faults, theme],
+  [faults, theme, wrapping],
 ];
 const PYTHON = [
   [python(), indentUnit.of("    "), indentOnInput()],

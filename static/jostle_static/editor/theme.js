@@ -7,7 +7,7 @@ const MONOSPACE = 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace'
 
 const frame = EditorView.theme(
   {
-    "&": { color: "#dfe5f5", fontSize: "13px" },
+    "&": { color: "#dfe5f5", fontSize: "12.5px" },
     "&.cm-focused": { outline: "none" },
     ".cm-scroller": { fontFamily: MONOSPACE, lineHeight: "1.55" },
     ".cm-content": { padding: "8px 0 30vh" },
@@ -25,14 +25,18 @@ const frame = EditorView.theme(
     ".cm-line.faulty": { background: "#e5484d33", boxShadow: "inset 3px 0 #ff7b7f" },
     ".cm-panels": { background: "var(--card)", color: "var(--ink)" },
     ".cm-panels-top": { borderBottom: "1px solid var(--line)" },
-    ".cm-search label": { display: "inline-flex", alignItems: "center", gap: "2px" },
+    ".cm-search label": { display: "inline-flex", alignItems: "center", verticalAlign: "middle" },
+    ".cm-search input[type=checkbox]": { width: "13px", height: "13px" },
+    ".cm-panel.cm-search": { padding: "4px 24px 4px 8px" },
+    ".cm-panel.cm-search [name=close]": { height: "26px", padding: "0 4px", color: "inherit" },
+    ".cm-textfield": { width: "150px" },
     ".cm-textfield, .cm-button": {
       height: "26px",
       border: "1px solid var(--line)",
       borderRadius: "6px",
       fontSize: "13px",
     },
-    ".cm-button": { background: "#ffffff0d" },
+    ".cm-button": { padding: "0 8px", background: "#ffffff0d" },
     ".cm-tooltip": {
       border: "1px solid #ffffff30",
       borderRadius: "8px",

@@ -13,6 +13,7 @@ const MESSAGES_PER_SECOND = 20_000;
 // The limit of room.storage, as text. Python holds an honest game to it.
 const SAVED_CHARACTERS = 1_450_000;
 const ENTRY_CHARACTERS = 32;
+const RESUME_CHARACTERS = 1000;
 const BUNDLE = "about:game";
 
 export class IsolatedWorker {
@@ -29,6 +30,7 @@ export class IsolatedWorker {
   #link;
   #bundle;
   #holdsGame = false;
+  #alone = false;
   /** @type {Set<string>} */
   #runtime = new Set();
   /** @type {Map<string, number>} */
@@ -53,6 +55,7 @@ export class IsolatedWorker {
     if (type === "load") {
       // Playing alone takes another download, which only a fresh worker is given.
       if (this.#holdsGame && data.alone) return location.reload();
+      this.#alone = Boolean(data.alone);
       data = { ...data, game: { ...data.game, bundle: BUNDLE } };
     }
     if (type === "load" || type === "stop") this.#link.aimAt("");
@@ -141,7 +144,11 @@ export class IsolatedWorker {
   /** @param {any} message */
   #pass(message) {
     const writes = message?.data?.storage;
-    if (writes && !this.#mayStore(writes)) return this.#break("The game tried to save more than it may.");
+    // The page keeps these two for a reload.
+    const { length } = JSON.stringify(message?.data?.resume ?? "");
+    const forReload = length > RESUME_CHARACTERS || (message?.type === "checkpoint" && !this.#alone);
+    if (forReload || (writes && !this.#mayStore(writes)))
+      return this.#break("The game tried to save more than it may.");
     this.onmessage({ data: message });
   }
 
