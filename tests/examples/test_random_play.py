@@ -20,6 +20,8 @@ NEAR, FAR = (0.02, 0.1, 0.25), (0.02, 0.1, 0.6)
 ARROWS = {"ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"}
 FAULTS = "hide show stall disconnect reconnect reconnect reload crash leave delay".split()  # noqa: SIM905
 FAULTS += ["hold", "loss", "narrow"]
+# Set it to loss for 1% on every line, or to stalls for 300 ms every 3 s.
+LINE = os.environ.get("LINE")
 PLAY_SECONDS = 4
 # After this long without input the air thickens, so that a puck does not glide for a minute.
 GLIDE_SECONDS = 3
@@ -65,7 +67,12 @@ class Party:
 
     def __init__(self, game, seed, rtts):
         self.random, self.rtts, self.joined = Random(seed), rtts, 0
-        self.sim = Sim(game, jitter=self.random.choice([0.01, 0.01, 0.04]), seed=seed)
+        self.sim = Sim(
+            game,
+            jitter=self.random.choice([0.01, 0.01, 0.04]),
+            seed=seed,
+            loss=0.01 * (LINE == "loss"),
+        )
         self.sim._raise_first_error = self._raise_jostles_errors
         self.peers = [self.arrive(rtt) for rtt in (None, max(rtts), None)]
         self.screens, self.restless = Screens(self.sim), False
@@ -87,6 +94,8 @@ class Party:
         return peer
 
     def step(self):
+        if LINE == "stalls" and self.sim._steps % 180 == 0:
+            self.peers[self.sim._steps // 180 % 3].hold(0.3)
         self.sim.step()
         self.screens.look()
 

@@ -40,7 +40,7 @@ def runner(room, space, player):
 
 @game.control
 def run(room, me, dt):
-    me.body.velocity = room.state.spinning * (SPEED + room.now * SPEED - me.body.position.x), 0
+    me.body.velocity = room.state.spinning * (room.now * SPEED - me.body.position.x) / dt, 0
     if "Space" in me.pressed:
         room.call(stop)
 
