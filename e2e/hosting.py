@@ -12,7 +12,8 @@ from pathlib import Path
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from jostle._protocol import actions, messages
+from jostle._protocol import messages
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.level import Level, Listing, Terms
 from jostle._protocol.records import MOTION
 from jostle._protocol.wire import bundle, encode, read_downward
@@ -121,7 +122,7 @@ class Writer:
 
     @property
     def found(self):
-        return self.welcome.bodies[0].data
+        return next((change.value for change in self.welcome.bodies[0].changes), b"")
 
     def send(self, *batch):
         self.socket.send(bundle([encode(message) for message in batch]))
@@ -144,4 +145,4 @@ class Writer:
         return True
 
     def write(self, data):
-        return self.do(actions.SetData(0, data))
+        return self.do(Set((BODY, 0, 0), "=note", data))

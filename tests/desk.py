@@ -110,3 +110,8 @@ class Caller:
     @property
     def playing(self):
         return bool(self.all(m.Welcome)) and not self.link.closed
+
+
+def note_on(appear):
+    """The value of the one key that tests set on a body."""
+    return next((change.value for change in appear.changes), b"")

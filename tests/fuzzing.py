@@ -25,6 +25,7 @@ with instrumented:
 
     from jostle._protocol import actions as a
     from jostle._protocol import messages as m
+    from jostle._protocol.changes import PARENT, Set
     from jostle._protocol.ids import BLOCK
     from jostle._protocol.level import Level, RuleRef
     from jostle._protocol.records import (
@@ -36,14 +37,25 @@ with instrumented:
         unpack_numbers,
     )
     from jostle._protocol.schema import MalformedError
-    from jostle._protocol.wire import read_upward
+    from jostle._protocol.structure import Attachment
+    from jostle._protocol.wire import encode, read_upward
     from jostle_relay._core.persistence import checkpoints
 
 KEY = ("game", "room")
 ODD_INTEGERS = (-1, -2, 11, 255, BLOCK - 1, 2**31, 2**53, -(2**53), 2**53 + 1, 2**63)
 ODD_FLOATS = (1e-300, 1e-8, -1.0, 9e8, -9e8, 1e9, 1e12, -1e12, 1e300, math.inf, math.nan)
 BODIES = (*range(5), *[player * BLOCK + count for player in (1, 2, 3) for count in range(3)])
-BODY_FIELDS = {"body", "parent", "about", "platform", "anchors", "supports", "hit"}
+BODY_FIELDS = {
+    "body",
+    "parent",
+    "about",
+    "platform",
+    "anchors",
+    "supports",
+    "hit",
+    "ends",
+    "witness",
+}
 
 
 class Choices:
@@ -105,6 +117,17 @@ class Choices:
         if isinstance(action, a.Spawn):
             number = member.id * BLOCK + member.spawned + 1
             return replace(action, record=self.record(room, number))
+        if isinstance(action, Set):
+            ref = (
+                self.byte() % 5,
+                self.pick((-1, *BODIES)),
+                self.pick((0, 1, member.id * BLOCK + 1)),
+            )
+            key = self.pick(("", "a", PARENT))
+            parent = encode(Attachment(self.pick(BODIES), (0, 0, 0)))
+            return replace(
+                action, ref=ref, key=key, value=parent if key == PARENT else action.value
+            )
         if isinstance(action, a.Commit):
             call = self.pick([*room.referee.calls, 0])
             return replace(action, epoch=room.referee.token.epoch, call=call)
@@ -152,8 +175,10 @@ def contents(room, *, tokens):
         return stored
     # A fatal refusal disconnects its sender, whose tokens then pass to others, and a call that
     # has outlasted too many referees is dropped.
-    bodies = [(body.number, body.record, body.delta, body.data) for body in stored.bodies]
-    return bodies, stored.state, stored.settings, stored.orders, stored.rolls
+    bodies = [(body.number, body.record, body.delta) for body in stored.bodies]
+    # A player's mouse joints go with them.
+    changes = [change for change in stored.changes if not change.holder]
+    return bodies, changes, stored.state, stored.settings, stored.orders, stored.rolls
 
 
 def check_room(room):
@@ -191,8 +216,10 @@ def say(desk, caller, data, tally):
         return
     with contextlib.suppress(MalformedError):
         messages = read_upward(data)
-        # A commit stands even if one of its effects is refused.
-        if len(messages) != 1 or isinstance(getattr(messages[0], "action", None), a.Commit):
+        # A commit or an edit stands even if one of its effects is refused.
+        if len(messages) != 1 or isinstance(
+            getattr(messages[0], "action", None), a.Commit | a.Edit
+        ):
             return
     fatal = refusals[0].fatal
     assert contents(room, tokens=not fatal) == before[fatal], refusals

@@ -43,7 +43,7 @@ class Scenery:
             fixed = body.body_type == pymunk.Body.STATIC and not scene.registry.of(body)
             # The game's own callback may let bodies through, as a one-way ledge does.
             pair = (shape.collision_type, None)
-            filtered = pair in scene.space._handlers and pair not in scene.space._watchers
+            filtered = any(types == pair for types, _ in scene.space.callbacks.games)
             if fixed and not (shape.sensor or filtered):
                 stand = pymunk.Body(body_type=pymunk.Body.STATIC)
                 stand.position, stand.angle = body.position, body.angle

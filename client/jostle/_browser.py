@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from jostle import _advice
+from jostle._authoring.watchdog import EndlessLoopError
 from jostle._client.client import Client
 from jostle._drawing.effects import for_painter
 from jostle._drawing.stage import Stage
@@ -182,7 +183,7 @@ class Driver:
             case ["list", listed]:
                 room.list_publicly(listed)
             case ["remove", player]:
-                client.world.context.do(Remove(player))  # It may be the handle of one elsewhere.
+                client.world.acting.do(Remove(player))  # It may be the handle of one elsewhere.
             case other:
                 raise ValueError(f"the page sent an unknown action: {other!r}")
 
@@ -333,6 +334,8 @@ def describe_error(error: BaseException, folder: Path) -> dict[str, str]:
         path = Path(filename or "")
         return path.is_relative_to(folder) and "site-packages" not in path.parts
 
+    if isinstance(error.__context__, EndlessLoopError):
+        error.__context__ = None  # One that came inside a `with` can stay current for good.
     report = traceback.TracebackException.from_exception(error)
     places = [(frame.filename, frame.lineno) for frame in report.stack]
     first = next((i for i, (filename, _) in enumerate(places) if authors(filename)), None)

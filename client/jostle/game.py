@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 
 from ._authoring import checks
 from ._authoring.hooks import Hooks
+from ._authoring.modules import Globals
 from ._physics.substeps import MAX_SUBSTEPS
 from ._protocol.budget import MIN_BITS_PER_SECOND
 from ._protocol.codes import GAME_ID_RULE, is_game_id
@@ -83,9 +84,10 @@ class Game:
         self.chat = bool(chat)
         self.cursors = bool(cursors)
         self._hooks = Hooks()
+        self._globals: Globals | None = None
 
     def setup(self, function: _F) -> _F:
-        """`(room, space)`: build the level. It runs in every tab, and must build the same one."""
+        """`(room, space)`: build the level. It runs in every tab, with the same `random`."""
         return self._hooks.set_only("setup", function)
 
     def avatar(self, function: _F) -> _F:
@@ -95,8 +97,8 @@ class Game:
     def control(self, function: _F) -> _F:
         """`(room, me, dt)`: turn input into motion, before each 1/60 s step.
 
-        While players push the same body it also runs for their copies in one tab, and calls on
-        `room` then do nothing. So change nothing here but `me.body`, or do it through `room`.
+        What it does with pymunk happens once, for everyone. Other tabs may run it too, to guess
+        what this player does. That sends nothing, and calls on `room` then do nothing.
         """
         return self._hooks.set_only("control", function)
 
@@ -108,8 +110,18 @@ class Game:
         """
         return self._hooks.set_only("computer", function)
 
+    def step(self, function: _F) -> _F:
+        """`(room, dt)`: the body of the main loop. It runs once for the room, before each step.
+
+        It may change `room.state`, and use pymunk freely.
+        """
+        return self._hooks.set_only("step", function)
+
     def update(self, function: _F) -> _F:
-        """`(room, dt)`: runs once before each step in every tab, spectators' too."""
+        """`(room, dt)`: runs once before each step in every tab, spectators' too.
+
+        It is for what this tab shows and plays. Use `step` for what happens in the game.
+        """
         return self._hooks.listen("update", function)
 
     def draw(self, function: _F) -> _F:
@@ -153,7 +165,8 @@ class Game:
         """`(room, sender, a, b)`: a rule that runs once in the room when two shapes meet.
 
         The types are `Shape.collision_type`; with no `type_b`, any shape counts. Sensors count.
-        `a` and `b` are the bodies' names, or None for a body that is not shared.
+        `a` and `b` are the bodies' names, or None for scenery. A fifth parameter, `contact`, has
+        the hit's `point`, `normal` (from `a` to `b`), `impulse` and relative `velocity`.
         """
         what = "Each collision type in @game.hit(type_a, type_b)"
         second = None if type_b is None else checks.whole(type_b, what, 0)

@@ -1,6 +1,6 @@
 """A person in the room."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from types import MappingProxyType
 from typing import Any
 
@@ -11,7 +11,6 @@ from ._authoring import checks
 from ._authoring.input import Cursor, Hands
 from ._authoring.plan import Plan, codes
 from ._authoring.runner import Runner
-from ._protocol.actions import SetProperties
 from ._protocol.records import Controls
 
 _COLORS = (
@@ -26,7 +25,12 @@ def _color_of(seat: int | None) -> str:
 
 
 class Player:
-    """Read these; change them through `Room`. Input is meaningful on the `me` of `control`."""
+    """Read these; change them through `Room`. Input is meaningful on the `me` of `control`.
+
+    Attributes that a game adds are shared, as those on a body are.
+    """
+
+    _tag: Any = None
 
     def __init__(self, id: int, runner: Runner | None = None) -> None:
         self.id = id
@@ -47,6 +51,18 @@ class Player:
         self._cursor: Cursor | None = None
         self._properties: Mapping[str, Any] = MappingProxyType({})
         self._runner = runner
+        self._foreseen: Callable[[Player], Mapping[str, Any]] | None = None
+        """Gives the properties as a rule must read them."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if (tag := self._tag) and name not in OWN_ATTRIBUTES:
+            tag.watcher.before_set(tag, name)
+        object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if tag := self._tag:
+            tag.watcher.before_set(tag, name)
+        object.__delattr__(self, name)
 
     def __repr__(self) -> str:
         return f"Player(id={self.id}, name={self.name!r}, seat={self.seat})"
@@ -54,8 +70,7 @@ class Player:
     @property
     def properties(self) -> Mapping[str, Any]:
         """Read-only. `room.set_properties` adds to them."""
-        rule = self._runner.transaction if self._runner else None
-        return rule.read(SetProperties, self.id, self._properties) if rule else self._properties
+        return self._foreseen(self) if self._foreseen else self._properties
 
     @property
     def color(self) -> str:
@@ -131,7 +146,12 @@ class Player:
     @property
     def _pointing(self) -> Controls | Cursor:
         """A replay of `control` needs the input of its own step, and not the smoothed cursor."""
-        if self._cursor and not (self._runner and self._runner.is_replay):
+        if self._cursor and not (self._runner and self._runner.context.replayed):
             return self._cursor
         self._hands.interest.pointer = True
         return self._hands.now
+
+
+OWN_ATTRIBUTES = frozenset(
+    [*vars(Player(0)), "_tag", "axis", "aim", "keys", "pointer", "pointer_down"]
+)

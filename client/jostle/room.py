@@ -9,18 +9,21 @@ import pymunk
 from pymunk import Vec2d
 
 from jostle._authoring import checks
+from jostle._authoring.context import ENGINE, Role
 from jostle._authoring.effects import Effects
 from jostle._authoring.media import Color
 from jostle._authoring.output import Output
 from jostle._authoring.runner import Runner
 from jostle._authoring.storage import Storage
 from jostle._physics.paths import path_of
+from jostle._physics.tags import tag_of
 from jostle._protocol.level import Terms
 from jostle._sync.authority.ownership import Ownership
+from jostle._sync.commands.acting import Acting, Named
 from jostle._sync.commands.bodies import BodyCommands, terms
-from jostle._sync.commands.context import Context
 from jostle._sync.commands.dice import Dice
 from jostle._sync.commands.events import Events
+from jostle._sync.commands.keys import KeyCommands
 from jostle._sync.commands.players import PlayerCommands
 from jostle._sync.commands.referee import Referee
 from jostle._sync.commands.rounds import Rounds
@@ -31,7 +34,6 @@ from jostle._sync.net.roster import Roster
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.motion import Platforms
 from jostle._sync.scene.attachments import Attachments
-from jostle._sync.scene.registry import Without
 from jostle._sync.scene.scene import Scene
 
 from ._dice.roll import Roll
@@ -54,7 +56,8 @@ class _Parts(Protocol):
     platforms: Platforms
     ownership: Ownership
     drag: Drag
-    context: Context
+    acting: Acting
+    keys: KeyCommands
     bodies: BodyCommands
     structure: StructureCommands
     events: Events
@@ -64,7 +67,10 @@ class _Parts(Protocol):
 
 
 class Room:
-    """One tab's view of the room. A name that is unknown or hidden here raises KeyError."""
+    """One tab's view of the room. A name that is unknown or hidden here raises KeyError.
+
+    Wherever a method takes a body's name, it takes the body itself too.
+    """
 
     _world: _Parts
 
@@ -96,11 +102,12 @@ class Room:
 
     @property
     def bodies(self) -> Mapping[str, pymunk.Body]:
-        """The shared bodies that this tab can see, by name. Use pymunk on those that it owns."""
-        registry, rule = self._world.scene.registry, self._runner.transaction
-        if rule and (rule.despawned or rule.spawned):
-            return Without(registry, rule.despawned, rule.spawned)
-        return registry
+        """The bodies that can move, or have been given a name, and that this tab can see."""
+        return self._world.scene.registry
+
+    def local(self, *objects: pymunk.Body | pymunk.Shape | pymunk.Constraint) -> None:
+        """Keep these in this tab, as decoration. Call it in the function that adds them."""
+        self._world.structure.keep_local(objects)
 
     def share(
         self,
@@ -112,7 +119,7 @@ class Room:
         *,
         tags: Iterable[str] = (),
     ) -> None:
-        """In `@game.setup`: keep a body in step in every tab.
+        """In `@game.setup`: give a body a name in `room.bodies`, or options.
 
         `ownership` says how it changes hands: by "touch" or any claim; "takeover" by claim only;
         on "request" to the owner's code; never, when "fixed"; or to whoever sets its position,
@@ -122,53 +129,62 @@ class Room:
         self._world.scene.registry.share(name, body, terms(ownership, remote, visibility, tags))
 
     def _require_setup(self, method: str) -> None:
-        if not self._runner.setting_up:
+        if self._runner.context.role is not Role.SET_UP:
             raise UsageError(
-                f"room.{method} belongs in @game.setup. To add a body later, write a "
-                "@game.prefab function and call room.spawn."
+                f"room.{method} belongs in @game.setup. A body that is added later is shared by "
+                "space.add alone. To give it options, write a @game.prefab and call room.spawn."
             )
 
     def _forbid_setup(self, attribute: str) -> None:
-        if self._runner.setting_up:
+        if self._runner.context.role is Role.SET_UP:
             raise UsageError(
                 f"room.{attribute} is not known during @game.setup, which a tab runs before it "
-                "joins. Use room.spawn, in a rule, for what depends on it."
+                "joins. Add what depends on it in @game.step or a rule."
             )
 
-    def pose(self, name: str) -> tuple[Vec2d, float]:
+    def pose(self, name: Named) -> tuple[Vec2d, float]:
         """The position and angle at which the body is drawn now."""
-        return self._world.scene.smoothing.pose_of(self._world.scene.registry[name])
+        return self._world.scene.smoothing.pose_of(self._body(name))
+
+    def _body(self, name: Named) -> pymunk.Body:
+        return name if isinstance(name, pymunk.Body) else self._world.scene.registry[name]
+
+    def _choose_this_tab(self) -> None:
+        """A collision callback that asks which tab it is in has taken that choice over."""
+        if (context := self._runner.context).meeting:
+            context.chosen = True
 
     def name_of(self, body: pymunk.Body) -> str | None:
         """The name of a body, or of the one that it is a part of. None if it is not shared."""
         if not isinstance(body, pymunk.Body):
             raise UsageError(f"room.name_of takes a body, such as shape.body, not {body!r}.")
-        entity = self._world.scene.registry.of(body)
-        return entity.name if entity else None
+        name, thing = self._world.acting.name(body), tag_of(body)
+        return name if thing and thing.entity and thing.entity.whole.thing.wanted else None
 
-    def owner(self, name: str) -> int | None:
+    def owner(self, name: Named) -> int | None:
         """The owner's player id, on the relay's word."""
-        return self._world.scene.registry.find(name).owner or None
+        return self._world.acting.find(name).owner or None
 
-    def owns(self, name: str) -> bool:
+    def owns(self, name: Named) -> bool:
         """Whether this tab simulates the body. True from a claim on, unless that is refused.
 
         False while the tab is cut off from others, as one of them will have taken over.
         """
-        return self._world.ownership.is_sure(self._world.scene.registry.find(name))
+        self._choose_this_tab()
+        return self._world.ownership.is_sure(self._world.acting.find(name))
 
-    def claim(self, name: str) -> None:
+    def claim(self, name: Named) -> None:
         """Ask for a body, with all that is jointed to it or stacked with it."""
         self._world.bodies.claim(name, "claim")
 
-    def grab(self, name: str) -> None:
+    def grab(self, name: Named) -> None:
         """Claim a body and hold it against everyone else, until `release`."""
         self._world.bodies.claim(name, "grab")
 
-    def release(self, name: str) -> None:
+    def release(self, name: Named) -> None:
         """End a grab. This tab owns the body until somebody takes it."""
-        if self._world.context.allowed():
-            self._world.ownership.release(self._world.scene.registry.find(name))
+        if self._world.acting.context():
+            self._world.ownership.release(self._world.acting.find(name))
 
     def drag(self, max_force: float | None = None, *, together: bool = False) -> str | None:
         """Call this on every step to let the pointer drag and throw. Returns what it holds.
@@ -177,19 +193,19 @@ class Room:
         """
         if max_force is not None and max_force != inf:
             max_force = checks.number(max_force, "max_force", 0)
-        if not self._world.context.allowed():
+        if not self._world.acting.context():
             return None
-        return self._world.drag.drag(max_force, bool(together))
+        return self._runner.run(ENGINE, self._world.drag.drag, max_force, bool(together))
 
     def teleport(
         self,
-        name: str,
+        name: Named,
         position: _Point,
         *,
         angle: float | None = None,
         velocity: _Point | None = None,
     ) -> None:
-        """Owner or rule: move a body without passing through what lies between.
+        """Move a body without passing through what lies between.
 
         It keeps its motion, unless you give a `velocity`, which also stops its spin.
         """
@@ -214,47 +230,42 @@ class Room:
         shared = terms(ownership, remote, visibility, tags)
         return self._world.bodies.spawn(prefab, shared, lifetime, args)
 
-    def despawn(self, name: str) -> None:
-        """Owner or rule: remove a body, with its shapes and joints, from every tab."""
+    def despawn(self, name: Named) -> None:
+        """Remove a body, with its shapes and joints, from every tab."""
         self._world.bodies.despawn(name)
 
     def attach(
-        self, name: str, parent: str, position: _Point | None = None, angle: float | None = None
+        self, name: Named, parent: Named, position: _Point | None = None, angle: float | None = None
     ) -> None:
-        """Owner or rule: fix a body to another, as it is now or at a place in the parent's axes.
+        """Fix a body to another, as it is now or at a place in the parent's axes.
 
         Until `detach`, it has its parent's owner, and its shapes are sensors.
         """
-        self._world.bodies.attach(name, parent, position, angle)
+        self._world.keys.attach(name, parent, position, angle)
 
-    def detach(self, name: str) -> None:
-        """Owner or rule: let an attached body go, at the velocity that it was carried with."""
-        self._world.bodies.detach(name)
+    def detach(self, name: Named) -> None:
+        """Let an attached body go, at the velocity that it was carried with."""
+        self._world.keys.detach(name)
 
-    def parent(self, name: str) -> str | None:
+    def parent(self, name: Named) -> str | None:
         """What the body is attached to."""
-        parent = self._world.attachments.parent(self._world.scene.registry.find(name))
+        parent = self._world.attachments.parent(self._world.acting.find(name))
         return parent.name if parent else None
 
-    def data(self, name: str) -> Mapping[str, Any]:
+    def data(self, name: Named) -> Mapping[str, Any]:
         """The body's own small state, read-only."""
-        entity, rule = self._world.scene.registry.find(name), self._runner.transaction
-        return rule.read(actions.SetData, entity.number, entity.data) if rule else entity.data
+        return self._world.acting.find(name).data
 
-    def set_data(self, name: str, /, **values: Any) -> None:
-        """Owner or rule: add to a body's data. Late joiners get it too."""
-        self._world.bodies.set_data(name, values)
+    def set_data(self, name: Named, /, **values: Any) -> None:
+        """Add to a body's data. Late joiners get it too."""
+        self._world.keys.set_data(name, values)
 
-    def push(self, name: str, impulse: _Point, at: _Point | None = None) -> None:
+    def push(self, name: Named, impulse: _Point, at: _Point | None = None) -> None:
         """Give a body an impulse, exactly once, whoever owns it.
 
         The impulse is in world axes. It acts `at` a world point, or else the centre of gravity.
         """
         self._world.structure.push(name, impulse, at)
-
-    def sync_shapes(self, name: str) -> None:
-        """Owner or rule: give every tab the shapes of a body and its parts as they are now."""
-        self._world.structure.sync_shapes(name)
 
     # Joints
 
@@ -272,24 +283,24 @@ class Room:
 
     @property
     def joints(self) -> Mapping[str, pymunk.Constraint]:
-        """The joints from `add_joint` whose bodies this tab can see, by name."""
-        return self._world.scene.joints
+        """The joints from `add_joint`, or added in play, whose bodies this tab can see, by name."""
+        return self._world.scene.catalog.joints
 
     # Visibility. The body's owner or the referee may change it.
 
-    def set_visibility(self, name: str, visibility: RuleSet | None) -> None:
+    def set_visibility(self, name: Named, visibility: RuleSet | None) -> None:
         """Give a body a rule set of its own, or with None take that away."""
         self._world.visibility.set_rules(name, visibility)
 
-    def whitelist(self, name: str, player_id: int, listed: bool = True) -> None:
+    def whitelist(self, name: Named, player_id: int, listed: bool = True) -> None:
         """Let a player see a body, whatever its rules and blacklist say."""
         self._world.visibility.set_listed(name, player_id, False, listed)
 
-    def blacklist(self, name: str, player_id: int, listed: bool = True) -> None:
+    def blacklist(self, name: Named, player_id: int, listed: bool = True) -> None:
         """Hide a body from a player, whatever its rules say. An owner loses it."""
         self._world.visibility.set_listed(name, player_id, True, listed)
 
-    def viewpoint(self, name: str, on: bool = True) -> None:
+    def viewpoint(self, name: Named, on: bool = True) -> None:
         """Let a body's owner see from it, as from their avatar."""
         self._world.visibility.set_viewpoint(name, on)
 
@@ -302,7 +313,7 @@ class Room:
 
     def refresh_visibility(self) -> None:
         """Have the relay ask every rule again, for custom rules that read outside data."""
-        self._world.context.do(actions.Reconsider())
+        self._world.acting.do(actions.Reconsider())
 
     # Platforms
 
@@ -326,7 +337,7 @@ class Room:
         self._require_setup("platform")
         entity = self._world.scene.registry.share(name, body, Terms("fixed"))
         course = path_of(name, body, stops, max_speed, acceleration, angles, shuttle, path)
-        return self._world.platforms.add(entity, course, self._world.context.do)
+        return self._world.platforms.add(entity, course, self._world.acting.do)
 
     @property
     def platforms(self) -> Mapping[str, Platform]:
@@ -339,7 +350,7 @@ class Room:
         event: Callable[..., Any],
         *args: Any,
         to: Literal["all", "others", "owner"] | int = "all",
-        about: str | None = None,
+        about: Named | None = None,
     ) -> None:
         """Run a `@game.event` function in other tabs, in step with this tab's drawn motion.
 
@@ -359,7 +370,7 @@ class Room:
 
     @property
     def state(self) -> Any:
-        """The game's state dataclass. Read it anywhere; change it in a rule."""
+        """The game's state dataclass. Read it anywhere; change it in `step` or a rule."""
         self._forbid_setup("state")
         return self._referee.state
 
@@ -380,7 +391,7 @@ class Room:
     @property
     def round(self) -> int:
         """How many times the room has been reset."""
-        return self._session.identity.round
+        return self._rounds.number(in_set_up=self._runner.context.role is Role.SET_UP)
 
     @property
     def level(self) -> Any:
@@ -392,9 +403,8 @@ class Room:
 
         `level` is a small value that set-up reads as `room.level`. Without it, the level stays.
         """
-        context, keep = self._world.context, bool(keep_state)
-        if context.allowed():
-            context.do(actions.Reset(keep) if level is ... else self._rounds.reset_to(level, keep))
+        if context := self._world.acting.context(may_wait=True):
+            self._world.acting.send(context, self._rounds.reset_to(level, bool(keep_state)))
 
     def roll(self, count: int) -> None:
         """Have the relay draw one to ten six-sided dice. The result joins `rolls`."""
@@ -445,6 +455,7 @@ class Room:
     @property
     def me(self) -> Player:
         self._forbid_setup("me")
+        self._choose_this_tab()
         return self._roster.me
 
     @property
@@ -481,12 +492,12 @@ class Room:
 
     def lock(self, locked: bool = True) -> None:
         """Creator or rule: let nobody new in."""
-        self._world.context.do(actions.Configure(locked=bool(locked)))
+        self._world.acting.do(actions.Configure(locked=bool(locked)))
 
     def list_publicly(self, listed: bool = True) -> None:
         """Creator or rule: show the room in the relay's public list."""
-        self._world.context.do(actions.Configure(listed=bool(listed)))
+        self._world.acting.do(actions.Configure(listed=bool(listed)))
 
     def remove_player(self, player_id: int) -> None:
         """Creator or rule: put someone out, and keep their browser out."""
-        self._world.context.do(actions.Remove(checks.player_id(player_id)))
+        self._world.acting.do(actions.Remove(checks.player_id(player_id)))

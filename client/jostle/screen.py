@@ -228,6 +228,8 @@ class Screen:
             size = self._unit * (1.6 + 0.6 * len(text)), self._unit * 2
         box = pair(size, "size")
         clicked, look = self._list.buttons.add(text, at, box, bool(fixed), bool(enabled))
+        if clicked:
+            self._list.used()
         self._add("button", fixed, text, *self._at(at, "center", fixed), *box, css(color), look)
         return clicked
 
@@ -252,6 +254,8 @@ class Screen:
         place = *self._at(center, "center", fixed), *map(abs, extent)
         most = checks.whole(max_length, "max_length", 1, MAX_CHARACTERS)
         field = self._list.fields.add(str(label))
+        if field.entered is not None:
+            self._list.used()
         self._add("field", fixed, str(label), *place, field.text, most, field._revision)
         return field
 

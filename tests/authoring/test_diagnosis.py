@@ -69,15 +69,20 @@ def add_wall(peer):
     space.add(pymunk.Segment(space.static_body, (1, 0), (1, 2), 0.1))
 
 
-def test_scenery_that_changes_in_one_tab_is_reported_in_both():
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (add_wall, r"whether there is the Segment at \(1, 1\)"),
+        (lambda peer: setattr(peer.room.space, "gravity", (0, 1)), "the gravity of the space"),
+        (lambda peer: peer.room.space.remove(*peer.room.space.shapes), "whether there is the"),
+    ],
+)
+def test_scenery_that_changes_in_one_tab_fails_the_test_and_is_named(change, named):
     sim = Sim(game_of(lambda space: {}))
-    ann, bob = sim.join("ann"), sim.join("bob")
-    add_wall(ann)
-    sim.run(7)
-    assert [peer.notices[0][:36] for peer in (ann, bob)] == [
-        "The scenery here differs from bob's.",
-        "The scenery here differs from ann's.",
-    ]
+    ann, _ = sim.join("ann"), sim.join("bob")
+    change(ann)
+    with pytest.raises(UsageError, match=f"This tab and bob's differ on {named}"):
+        sim.run(7)
 
 
 def test_scenery_that_changes_in_every_tab_is_not():

@@ -12,9 +12,10 @@ import pytest
 from scenes import ball
 
 from jostle import Game
-from jostle._authoring import runner, watchdog
+from jostle._authoring import watchdog
 from jostle._authoring.watchdog import EndlessLoopError
 from jostle._sync.commands import referee
+from jostle._sync.replication import level
 from jostle.testing import Sim
 
 
@@ -138,7 +139,7 @@ def test_an_endless_collision_callback_leaves_the_space_running():
 
 
 def test_endless_set_up_fails_the_test(monkeypatch):
-    monkeypatch.setattr(runner, "SET_UP_SECONDS", 0.05)
+    monkeypatch.setattr(level, "SET_UP_SECONDS", 0.05)
     game = Game("Stuck")
     game.setup(lambda room, space: spin())
     with pytest.raises(EndlessLoopError, match="never ends"):

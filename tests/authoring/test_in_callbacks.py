@@ -4,7 +4,6 @@ import pymunk
 import pytest
 from scenes import assert_agree, ball, box, game_of, with_walkers
 
-from jostle import UsageError
 from jostle.testing import Sim
 
 STATIC = {"body_type": pymunk.Body.STATIC}
@@ -96,10 +95,12 @@ def test_a_prefab_that_needs_a_body_which_has_gone_keeps_nobody_out():
     assert "needs 'hook'" in sim.join("bob").notices[0]
 
 
-def test_removing_a_shared_body_by_hand_names_despawn():
-    room = Sim(game_of(lambda space: {"ball": ball(space, (0, 3))})).join().room
-    with pytest.raises(UsageError, match=r"room\.despawn"):
-        room.space.remove(room.bodies["ball"], *room.bodies["ball"].shapes)
+def test_an_owner_may_remove_a_shared_body_by_hand():
+    sim = Sim(game_of(lambda space: {"ball": ball(space, (0, 3))}))
+    room, other = sim.join().room, sim.join().room
+    room.space.remove(room.bodies["ball"], *room.bodies["ball"].shapes)
+    sim.run(0.5)
+    assert (list(room.bodies), list(other.bodies)) == ([], [])
 
 
 def test_control_may_use_what_it_spawns_while_it_runs_for_a_copy():

@@ -1,8 +1,8 @@
 """An author's mistake raises in the tab that made it, and names the fix."""
 
 import math
-import random
 from dataclasses import dataclass
+from itertools import count
 
 import pymunk
 import pytest
@@ -64,7 +64,7 @@ CALLS = {
     "returned None": lambda room: room.spawn(forgetful),
     "do not fit forgetful": lambda room: room.spawn(forgetful, size=2),
     "do not fit ping": lambda room: room.emit(ping),
-    "send its name": lambda room: room.emit(ping, room.bodies["crate"]),
+    "holds a object": lambda room: room.emit(ping, object()),
     "the limit is 4096": lambda room: room.set_data("crate", text="x" * 5000),
     "needs about=": lambda room: room.emit(ping, 1, to="owner"),
     "not finite": lambda room: room.teleport("crate", (math.nan, 0)),
@@ -102,13 +102,16 @@ def test_an_unknown_name_suggests_the_nearest():
         Sim(game).join().room.pose("crat")
 
 
+TABS = count(1)
+
+
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
-        (lambda s: {"a": ball(s, (0, 0), random.uniform(1, 999))}, "shapes or settings of 'a'"),
-        (lambda s: {f"a{random.random()}": ball(s, (0, 0))}, "where the room has"),
+        (lambda s: {"a": ball(s, (0, 0), next(TABS))}, "shapes or settings of 'a'"),
+        (lambda s: {f"a{next(TABS)}": ball(s, (0, 0))}, "where the room has"),
         (
-            lambda s: box(s, (random.uniform(1, 999), 0), body_type=pymunk.Body.STATIC) and {},
+            lambda s: box(s, (next(TABS), 0), body_type=pymunk.Body.STATIC) and {},
             "static",
         ),
     ],
@@ -116,7 +119,7 @@ def test_an_unknown_name_suggests_the_nearest():
 def test_a_set_up_that_differs_between_tabs_is_named(build, cause):
     sim = Sim(game_of(build))
     sim.join("ann")
-    with pytest.raises(JoinError, match=rf"{cause}.*random\.Random"):
+    with pytest.raises(JoinError, match=rf"{cause}.*random module"):
         sim.join("bob")
 
 

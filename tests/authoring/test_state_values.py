@@ -103,7 +103,7 @@ def test_a_value_keeps_its_type(value):
 )
 def test_only_a_copy_can_be_changed(value, write):
     state = shown(value)
-    with pytest.raises(UsageError, match="inside a rule"):
+    with pytest.raises(UsageError, match="or a rule"):
         write(state.value)
     write(copy.deepcopy(state).value)
     assert state.value == value

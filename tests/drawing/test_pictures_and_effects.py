@@ -52,7 +52,7 @@ def test_a_picture_comes_and_goes_with_its_body_and_its_round():
     assert keys[1] in page.frame()["gone"]
 
 
-@pytest.mark.parametrize("own", [3, "v1.2", object(), ["a.png"], Path("/game/a.png")])
+@pytest.mark.parametrize("own", [3, "v1.2", ["a.png"], Path("/game/a.png")])
 def test_a_games_own_use_of_the_name_image_is_left_alone(own):
     page = Page()
     page.room.bodies["ball0"].image = own

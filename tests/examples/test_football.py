@@ -19,7 +19,7 @@ def test_a_kick_scores_the_clock_runs_out_and_a_new_match_begins():
     assert 0 < bob.room.state.seconds < football.MATCH_SECONDS
 
     for _ in range(football.MATCH_SECONDS):
-        ann.room._world.context.do(Call("tick", b"\x90"))
+        ann.room._world.acting.do(Call("tick", b"\x90"))
     sim.run_until(lambda: "Red wins!" in bob.draw().texts)
     bob.press("Play again")
     sim.run_until(lambda: ann.room.state.score == [0, 0])

@@ -19,19 +19,16 @@ def space():
     return space
 
 
-def test_a_space_is_locked_in_a_callback_and_what_was_added_there_can_be_taken_back(space):
+def test_a_space_is_locked_in_a_callback(space):
     box(space, (0, 0.49))
-    kept, dropped, locked = pymunk.Body(1, 1), pymunk.Body(1, 1), []
+    locked = []
 
     def begin(*_):
         locked.append(internals.is_locked(space))
-        space.add(kept, dropped)
-        internals.cancel_adding(space, [dropped])
 
     space.on_collision(begin=begin)
     space.step(STEP)
     assert (any(locked), internals.is_locked(space)) == (True, False)
-    assert (kept.space, dropped.space) == (space, None)
 
 
 def test_a_body_forgets_a_joint(space):

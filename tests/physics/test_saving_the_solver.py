@@ -4,9 +4,10 @@ import pymunk
 import pytest
 from scenes import STEP, ball, box, floor
 
+from jostle import Game
 from jostle._physics import internals
-from jostle._physics.space import Space
 from jostle._sync.rollback.history import History
+from jostle.testing import Sim
 
 JOINTS = {
     pymunk.PinJoint: ((0, 3), (0.2, 0)),
@@ -39,7 +40,7 @@ def assert_repeats(space, before, steps):
 
 @pytest.mark.parametrize("kind", JOINTS)
 def test_a_joint_carries_on_exactly_from_a_saved_frame(kind):
-    space = Space(20)
+    space = Sim(Game()).join().room.space
     space.gravity, space.iterations = (0, -9.81), 1
     body = box(space, (1, 2), angular_velocity=2)
     load = box(space, (3, 2), mass=5)
@@ -49,7 +50,7 @@ def test_a_joint_carries_on_exactly_from_a_saved_frame(kind):
 
 @pytest.mark.parametrize("kind", list(JOINTS)[:-2])
 def test_a_joint_forgets_its_impulse(kind):
-    space = Space(20)
+    space = Sim(Game()).join().room.space
     space.gravity = 0, -9.81
     body = box(space, (0, 2))
     space.add(joint := kind(space.static_body, body, *JOINTS[kind]))
@@ -62,7 +63,7 @@ def test_a_joint_forgets_its_impulse(kind):
 
 
 def test_a_joints_settings_are_restored_and_its_place_in_the_space_is_not():
-    space = Space(20)
+    space = Sim(Game()).join().room.space
     body = ball(space, (0, 0))
     first, motor = (pymunk.SimpleMotor(space.static_body, body, 3) for _ in range(2))
     space.add(first, motor)
@@ -81,7 +82,7 @@ def test_a_joints_settings_are_restored_and_its_place_in_the_space_is_not():
 @pytest.mark.parametrize("before", [20, 27, 29, 40])
 def test_contacts_carry_on_exactly_from_a_saved_frame(before):
     """With one iteration, all depends on what a contact has learnt. It lands at step 27."""
-    space = Space(20)
+    space = Sim(Game()).join().room.space
     space.iterations = 1
     floor(space, elasticity=0)
     box(space, (0, 1.45), velocity=(3, 0))
@@ -89,7 +90,7 @@ def test_contacts_carry_on_exactly_from_a_saved_frame(before):
 
 
 def test_a_contact_that_was_filtered_is_filtered_again():
-    space = Space(20)
+    space = Sim(Game()).join().room.space
     floor(space)
     body = ball(space, (0, 0.1))
     space.on_collision(begin=lambda arbiter, *_: setattr(arbiter, "process_collision", False))
@@ -99,12 +100,14 @@ def test_a_contact_that_was_filtered_is_filtered_again():
     run(space, 5)
     body.position = 0, 0.1
 
-    def instead(phase, pair, callback, arbiter, *_):
-        seen.append((phase, internals.was_processed(arbiter, saved)))
+    def as_then(arbiter):
+        seen.append(internals.was_processed(arbiter, saved))
+        return seen[-1]
 
-    with internals.callbacks_replaced(space, instead):
-        space.step(STEP)
-    assert seen == [("begin", False)]
+    space.callbacks.filter = as_then
+    space.step(STEP)
+    space.callbacks.filter = None
+    assert seen == [False]
     internals.filter_contacts(space, saved)
     run(space, 10)
     assert body.position.y < 0

@@ -27,13 +27,17 @@ def plain(value):
     return json.loads(json.dumps(value, default=bytes.hex))
 
 
+def keys(body):
+    return {change.key: msgpack.unpackb(change.value) for change in body.changes}
+
+
 def facts_of(welcome):
     quantum = STORED.level.quantum
     bodies = {
         body.body: {
             "place": [round(x, 3) for x in motion_of(body.record, body.delta, quantum)[1:3]],
-            "data": body.data and msgpack.unpackb(body.data),
-            "parent": body.attachment and body.attachment.parent,
+            "data": {key[1:]: value for key, value in keys(body).items() if key[0] == "="} or b"",
+            "parent": keys(body).get("#parent", [None])[0],
             "prefab": body.prefab,
         }
         for body in welcome.bodies

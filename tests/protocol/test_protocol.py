@@ -11,12 +11,14 @@ import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenes import assert_agree, ball, box, game_of
+from scenes import assert_agree, ball, box, floor, game_of
 from sync.test_chaos import Wiretap
 
+from jostle import Game
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol import records, schema
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.codes import new_room_code, normalise_room
 from jostle._protocol.ids import BLOCK
 from jostle._protocol.level import Terms
@@ -55,8 +57,8 @@ FAULTS = {
         "malformed",
     ),
     "another's body": (frame(m.Snapshot(2, 1, records=(Record(0, 1, HERE),))), "not_owner"),
-    "despawn": (do(a.Despawn(0)), "not_owner"),
-    "data": (do(a.SetData(0, b"\x80")), "not_owner"),
+    "despawn": (do(a.Despawn(1)), "not_owner"),
+    "data": (do(Set((BODY, 1, 0), "=note", b"\x80")), "not_owner"),
     "visibility": (do(a.SetListed(0, 3, True, True)), "not_owner"),
     "place": (do(a.Place(0, HERE)), "not_referee"),
     "commit": (do(a.Commit(99, 1, b"\xc0")), "not_referee"),
@@ -67,7 +69,15 @@ FAULTS = {
 
 
 def three():
-    sim = Sim(game_of(lambda space: {"crate": box(space, (0, 0.5))}))
+    game = Game()
+
+    @game.setup
+    def level(room, space):
+        floor(space)
+        room.share("crate", box(space, (0, 0.5)))
+        room.share("safe", box(space, (5, 0.5)), "fixed")
+
+    sim = Sim(game)
     ann, bob, cat = sim.join("ann"), sim.join("bob"), sim.join("cat")
     sim.run(1)
     return sim, ann, bob, cat
@@ -100,7 +110,7 @@ def test_a_payload_that_the_game_cannot_read_is_passed_over(action):
     bob._socket.send(do(action))
     sim.run(1)
     assert (list(cat.room.bodies), ann.notices, dict(cat.room.players[2].properties)) == (
-        ["crate"],
+        ["crate", "safe"],
         [],
         {},
     )

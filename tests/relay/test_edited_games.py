@@ -5,12 +5,12 @@ from functools import partial
 from unittest import mock
 
 import pytest
-from desk import LEVEL, Desk
+from desk import LEVEL, Desk, note_on
 from rigs import restart_relay
 
 from jostle._client.client import Client
 from jostle._loading import load_game
-from jostle._protocol import actions as a
+from jostle._protocol.changes import BODY, Set
 from jostle.testing import JoinError, Sim, _peer
 from jostle_relay._core.dispatch.versions import MOST_SHELVED
 from jostle_relay._core.persistence import checkpoints
@@ -179,9 +179,9 @@ def test_everyone_is_told_once_and_keeps_their_id_and_their_lock(author):
 def visit(desk, version, write=None):
     caller = desk.join(fingerprint=str(version), level=replace(LEVEL, scenery=version))
     if write:
-        caller.do(a.SetData(0, write))
+        caller.do(Set((BODY, 0, 0), "=note", write))
     caller.hang_up()
-    return caller.refusals or caller.heard[0].bodies[0].data
+    return caller.refusals or note_on(caller.heard[0].bodies[0])
 
 
 @pytest.mark.parametrize(("outage", "found"), [(500, b"old"), (1100, b"")])

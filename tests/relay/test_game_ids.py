@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from desk import LEVEL, Caller, Desk, frame, hello
+from desk import LEVEL, Caller, Desk, frame, hello, note_on
 from starlette.testclient import TestClient
 
 from jostle import Game, UsageError
 from jostle._client.client import Client
 from jostle._loading import load_game
-from jostle._protocol import actions as a
 from jostle._protocol import messages as m
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.wire import read_downward
 from jostle_relay import create_app
 from jostle_relay._site.games.bundle import GameFile
@@ -100,10 +100,10 @@ def visit(app, write=None, query="", **fields):
         if isinstance(answer, m.Refused):
             return answer.code
         if write:
-            socket.send_bytes(frame(m.Do(1, 0, 0, a.SetData(0, write)), m.Ping(0)))
+            socket.send_bytes(frame(m.Do(1, 0, 0, Set((BODY, 0, 0), "=note", write)), m.Ping(0)))
             while not any(type(each) is m.Pong for each in read_downward(socket.receive_bytes())):
                 pass
-        return answer.bodies[0].data
+        return note_on(answer.bodies[0])
 
 
 @pytest.fixture

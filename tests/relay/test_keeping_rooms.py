@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager
 from socket import socket as reserve
 
 import pytest
-from desk import frame, hello
+from desk import frame, hello, note_on
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient, WebSocketDenialResponse
 
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.wire import read_downward
 from jostle_relay import create_app
 from jostle_relay._core.persistence import format as stored
@@ -46,9 +47,9 @@ def visiting(client, room="room", write=None, prefix=""):
         socket.send_bytes(frame(hello()))
         welcome = expect(socket, m.Welcome)
         if write is not None:
-            socket.send_bytes(frame(m.Do(1, 0, 0, a.SetData(0, write)), m.Ping(0)))
+            socket.send_bytes(frame(m.Do(1, 0, 0, Set((BODY, 0, 0), "=note", write)), m.Ping(0)))
             assert expect(socket, m.Pong).done == 1
-        yield socket, welcome.bodies[0].data
+        yield socket, note_on(welcome.bodies[0])
 
 
 def visit(file, room="room", write=None, **limits):

@@ -1,11 +1,11 @@
 """The relay's side: no call, and no caller, may cost a room its referees."""
 
-import msgpack
 import pytest
 from desk import Desk
 
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.level import Terms
 from jostle._protocol.records import MOTION
 from jostle_relay._core.persistence import checkpoints
@@ -137,7 +137,7 @@ def test_data_under_ever_new_keys_cannot_swell_a_full_room_until_it_is_closed():
         ann.do(a.Spawn("pebble", b"", Terms(), True, record))
     for key in range(18):
         for record in records:
-            ann.do(a.SetData(record.body, msgpack.packb({key: bytes(200)})))
+            ann.do(Set((BODY, record.body, 0), f"={key}", bytes(200)))
     assert (bob.playing, set(ann.refusals)) == (True, {"room_too_large"})
 
 

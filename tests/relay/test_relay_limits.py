@@ -8,6 +8,7 @@ from scenes import box, game_of, with_walkers
 
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
+from jostle._protocol.changes import BODY, Set
 from jostle._protocol.ids import BLOCK
 from jostle._protocol.level import Terms
 from jostle._protocol.records import (
@@ -16,7 +17,6 @@ from jostle._protocol.records import (
     Contact,
     Controls,
     Record,
-    Traits,
     pack_numbers,
 )
 from jostle.testing import Sim
@@ -139,14 +139,15 @@ def test_a_full_room_refuses_more_and_takes_it_again_once_it_has_shrunk():
     assert 11 <= len(kept) <= 14
     number, (gone, refused) = spawns[-1]
     assert (gone.body, refused.code, refused.fatal) == (number, "room_too_large", False)
-    put_right, _ = ann.do(a.SetData(0, bytes(100)))
-    assert put_right.data == desk.room().bodies[0].data == b""
+    put_right, _ = ann.do(Set((BODY, 0, 0), "=note", bytes(100)))
+    assert (put_right.changes, list(desk.room().ledger)) == ((), [])
 
     for despawns, data in (([], b""), (kept, bytes(100))):
         (run,) = ann.do(a.Call("tidy", b""))
-        effects = (a.SetData(0, bytes(100)), *map(a.Despawn, despawns))
+        effects = (Set((BODY, 0, 0), "=note", bytes(100)), *map(a.Despawn, despawns))
         ann.do(a.Commit(desk.room().referee.token.epoch, run.call, data, effects))
-        assert (desk.room().bodies[0].data, desk.room().referee.state) == (data, data or None)
+        kept = desk.room().ledger.value((BODY, 0, 0), "=note")
+        assert kept == desk.room().referee.state == (data or None)
     desk.wait(1.25, pinging=[ann])
     assert spawn()[1] == []
 
@@ -235,12 +236,6 @@ POISONS = {
     "beyond reason": {"motion": MOTION.pack(0, 1e300, 0, 0, 0, 0)},
     "far": {"motion": MOTION.pack(BIG, BIG, -BIG, BIG, BIG, BIG)},
     "fast": {"motion": MOTION.pack(0, 0.6, 0.5, -BIG, 0, BIG)},
-    "heavy": {
-        "traits": Traits("dynamic", 9e11, 1e-9),
-        "motion": MOTION.pack(0, 0.6, 0.5, -BIG, 0, 0),
-    },
-    "weightless": {"traits": Traits("dynamic", 0, 0)},
-    "negative": {"traits": Traits("kinematic", -1, -1)},
     "riding": {"riding": (0, MOTION.pack(BIG, BIG, BIG, BIG, BIG, BIG))},
     "contact": {"contacts": (Contact(0, (BIG, BIG), (0, 0)),), "controls": Controls((1, 1))},
     "ancient": {"tick": -(2**53)},

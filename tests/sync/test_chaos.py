@@ -107,10 +107,8 @@ def wait_for_rest(sim, peers, timeout=40):
         return all(body.is_sleeping for peer in peers for body in peer.room.bodies.values())
 
     def settled():
-        waiting = (
-            peer.room._world.copies.moving.keys() - peer.room._world.replay.leads.keys()
-            for peer in peers
-        )
+        worlds = [] if sim.game.predict else [peer.room._world for peer in peers]
+        waiting = (world.copies.moving.keys() - world.replay.leads.keys() for world in worlds)
         return asleep() and not any(waiting)
 
     start = sim.now

@@ -5,15 +5,18 @@ from collections.abc import Iterable
 from dataclasses import MISSING, Field, fields, is_dataclass
 from enum import Enum
 from functools import cached_property
-from typing import Any, get_args, get_type_hints
+from typing import Any, Protocol, get_args, get_type_hints
 
 import msgpack
 from pymunk import Vec2d
 
 from jostle._protocol.actions import MAX_PAYLOAD_BYTES
+from jostle._protocol.changes import Ref
+from jostle._protocol.merging import FROZEN_SET, REFERENCE, SET
 from jostle.errors import UsageError
 
 _TUPLE, _VECTOR, _SET, _OBJECT, _MEMBER, _FROZEN, _ROW, _COUNTER, _DEFAULTS, _QUEUE = range(10)
+assert (_SET, _FROZEN) == (SET, FROZEN_SET)
 _PLAIN = {_TUPLE: tuple, _SET: set, _FROZEN: frozenset, _COUNTER: Counter}
 _FACTORIES = (bool, int, float, str, list, dict, set, Counter, deque)
 
@@ -26,10 +29,20 @@ class TooLargeError(UsageError):
     """A value is past its limit. In a rule, this refuses the call and is no fault."""
 
 
+class References(Protocol):
+    """Bodies, shapes, joints and players, which each tab has its own objects for."""
+
+    def refer(self, value: object) -> Ref: ...
+
+    def resolve(self, ref: Ref) -> object: ...
+
+
 class Codec:
     """Only the game's own dataclasses, named tuples and enums are ever built from bytes."""
 
     def __init__(self, candidates: Iterable[object]) -> None:
+        self.references: References | None = None
+        """Those of the present round."""
         self._classes: dict[str, Any] = {kind.__name__: kind for kind in _FACTORIES}
         self._names: dict[Any, str] = {kind: name for name, kind in self._classes.items()}
         for candidate in candidates:
@@ -70,6 +83,8 @@ class Codec:
 
     def _reduce(self, value: Any) -> Any:
         kind = value.__class__
+        if self.references and hasattr(kind, "_tag"):
+            return self._tagged(REFERENCE, list(self.references.refer(value)))
         if name := self._names.get(kind):
             if isinstance(value, Enum):
                 return self._tagged(_MEMBER, [name, value.value])
@@ -81,7 +96,7 @@ class Codec:
             return self._tagged(_VECTOR if isinstance(value, Vec2d) else _TUPLE, list(value))
         if isinstance(value, set | frozenset):
             code = _SET if isinstance(value, set) else _FROZEN
-            return self._tagged(code, sorted(value, key=repr))
+            return self._tagged(code, sorted(value, key=self._order))
         if isinstance(value, deque):
             return self._tagged(_QUEUE, [list(value), value.maxlen])
         if isinstance(value, Counter):
@@ -94,10 +109,16 @@ class Codec:
         for plain in (list, dict, float, str):
             if isinstance(value, plain):
                 return plain(value)
+        return self._reduce_other(value)
+
+    def _order(self, item: Any) -> str:
+        return self._pack(item).hex() if hasattr(type(item), "_tag") else repr(item)
+
+    def _reduce_other(self, value: Any) -> Any:
         raise TypeError(
-            f"it holds a {kind.__name__}. Use None, bools, 64-bit numbers, text, bytes, Vec2d, "
-            "lists, tuples, sets, dicts, or dataclasses and enums from the top of the game's file. "
-            "For a body or a player, send its name or id."
+            f"it holds a {type(value).__name__}. Use None, bools, 64-bit numbers, text, bytes, "
+            "Vec2d, bodies, shapes, joints, players, lists, tuples, sets, dicts, or dataclasses "
+            "and enums from the top of the game's file."
         )
 
     def unpack(self, packed: bytes, kind: Any = object) -> Any:
@@ -114,6 +135,9 @@ class Codec:
 
     def _restore(self, code: int, packed: bytes) -> Any:
         items = self._unpack(packed)
+        if code == REFERENCE and self.references:
+            kind, home, index = map(int, items)
+            return self.references.resolve((kind, home, index))
         if code == _MEMBER and issubclass(self._classes[items[0]], Enum):
             return self._classes[items[0]](items[1])
         if code == _OBJECT:

@@ -25,7 +25,7 @@ class Effects:
     @property
     def _is_live(self) -> bool:
         """A step that runs again, or runs for another player, must not repeat its effects."""
-        return not self._runner.is_replay
+        return not self._runner.context.replayed
 
     def play(self, sound: str, volume: float, pitch: float) -> None:
         name = asset(checks.text(sound, "A sound's name"))

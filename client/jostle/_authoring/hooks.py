@@ -16,6 +16,7 @@ _PARAMETERS = {
     "control": "room, me, dt",
     "computer": "room, me, dt",
     "update": "room, dt",
+    "step": "room, dt",
     "draw": "room, screen",
     "request": "room, name, player_id",
     "join": "room, player",
@@ -42,6 +43,7 @@ class Hooks:
         self.avatar: Hook | None = None
         self.control: Hook | None = None
         self.computer: Hook | None = None
+        self.step: Hook | None = None
         self.draw: Hook | None = None
         self.request: Hook | None = None
         self.listeners: dict[str, list[Hook]] = {}
@@ -81,9 +83,17 @@ class Hooks:
 
     def __iter__(self) -> Iterator[Hook]:
         only = self.setup, self.avatar, self.control, self.computer, self.draw, self.request
-        yield from filter(None, only)
+        yield from filter(None, (*only, self.step))
         for group in [*self.listeners.values(), *[named.values() for named in self.named.values()]]:
             yield from group
+
+
+def takes_contact(hit: Hook) -> bool:
+    try:
+        signature(hit).bind(*_PARAMETERS["hit"].split(", "), "contact")
+    except TypeError:
+        return False
+    return True
 
 
 def check_arguments(function: Hook, *arguments: Any, **keywords: Any) -> None:
@@ -99,6 +109,8 @@ def _check(kind: str, function: Hook) -> None:
         raise UsageError(f"A game's {kind} function must be a plain def, not {function!r}.")
     shape, whole = signature(function), kind in _PARAMETERS
     parameters = _PARAMETERS[kind] if whole else _FIRST_PARAMETERS[kind]
+    if kind == "hit" and takes_contact(function):
+        return
     try:
         (shape.bind if whole else shape.bind_partial)(*parameters.split(", "))
     except TypeError:

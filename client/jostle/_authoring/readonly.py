@@ -65,6 +65,7 @@ def _guarded(kind: Any, fix: str) -> Any:
     names = ("__setattr__", "__delattr__") if is_dataclass(kind) else _MUTATORS
     members: dict[str, Any] = {name: refuse for name in names if hasattr(kind, name)}
     members |= {"__new__": plain, "__reduce_ex__": reduce, "__qualname__": kind.__qualname__}
+    members["_is_read_only"] = True
     if is_dataclass(kind):
         # A dataclass compares, orders and replaces by `__class__`.
         members["__class__"] = property(lambda self: kind)

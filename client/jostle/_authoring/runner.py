@@ -1,23 +1,44 @@
-"""Calling the author's functions, and knowing which kind of them is running.
+"""Calling the author's functions, each in its context.
 
 Other players decide when most of them run, so an exception in one must not stop this tab. Only its
 own loop can: set-up, its own avatar, `control`, `update` and `draw`.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
-import pymunk
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
 from jostle._protocol.records import STEP
 
+from .context import ENGINE, GREETING, LISTENER, LOOP, Context, Role
 from .hooks import Hook, Hooks
 from .output import Fault, Output
-from .transaction import Transaction
-from .watchdog import SET_UP_SECONDS, watchdog
 
 FAILURES = (Exception, SystemExit)
+
+T = TypeVar("T")
+
+
+class Scribe(Protocol):
+    """Notes what the game changes."""
+
+    has_notes: bool
+    has_deeds: bool
+
+    def seal(self, context: Context) -> None:
+        """All that has been noted was done in this context."""
+
+    def commit(self) -> None:
+        """No function of the game's is running any more."""
+
+
+class _Nobody:
+    has_notes = has_deeds = False
+
+    def seal(self, context: Context) -> None:
+        pass
+
+    def commit(self) -> None:
+        pass
 
 
 class Runner:
@@ -26,26 +47,62 @@ class Runner:
         self.output = output
         self.room: object = None
         """The first argument of each of them: the Room, which is built on top of this."""
-        self.setting_up = False
-        self.is_building = False
-        """Set-up, an avatar function or a prefab is running."""
-        self.is_replay = False
-        """`control` is running for another player, or a rewind is running a step again."""
-        self.transaction: Transaction | None = None
-        """Set while a rule is running."""
+        self.context = LISTENER
+        self.scribe: Scribe = _Nobody()
+        self._depth = 0
+        """How many of the game's functions are running, one inside another."""
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._depth
+
+    def switch(self, context: Context) -> Context:
+        """Returns the context that it replaces."""
+        outer = self.context
+        if self.scribe.has_notes:
+            self.context = ENGINE
+            self.scribe.seal(outer)
+        self.context = context
+        return outer
+
+    def run(self, context: Context, function: Callable[..., T], *arguments: Any) -> T:
+        outer, nested = self.switch(context), context is not ENGINE
+        self._depth += nested
+        try:
+            if self.scribe.has_deeds and not self._depth:
+                self.scribe.commit()
+            return function(*arguments)
+        finally:
+            self._depth -= nested
+            try:
+                self.switch(ENGINE)
+                if self.scribe.has_deeds and not self._depth:
+                    self.scribe.commit()
+            finally:
+                self.context = outer
 
     def update(self) -> None:
         for listener in self.hooks.listeners.get("update", ()):
-            listener(self.room, STEP)
+            self.run(LOOP, listener, self.room, STEP)
 
     def notify(self, kind: str, *arguments: Any) -> None:
+        context = GREETING if kind == "show" else LISTENER
+        if kind == "join":
+            context = Context(Role.GREETING, player=arguments[0].id)
         for listener in self.hooks.listeners.get(kind, ()):
-            self.attempt(f"@game.on_{kind}", listener, *arguments)
+            self.attempt(f"@game.on_{kind}", listener, *arguments, context=context)
 
-    def attempt(self, source: str, hook: Hook, *arguments: Any, notice: str = "") -> Any:
+    def attempt(
+        self,
+        source: str,
+        hook: Hook,
+        *arguments: Any,
+        notice: str = "",
+        context: Context = LISTENER,
+    ) -> Any:
         """What the function returns, or None if it raises."""
         try:
-            return hook(self.room, *arguments)
+            return self.run(context, hook, self.room, *arguments)
         except FAILURES as error:
             self.fault(source, error)
             if notice:
@@ -55,27 +112,6 @@ class Runner:
     def fault(self, source: str, error: BaseException, *, expected: bool = False) -> None:
         self.output.faults.append(Fault(source, error, expected))
 
-    @contextmanager
-    def building(self) -> Iterator[None]:
-        outer, self.is_building = self.is_building, True
-        try:
-            yield
-        finally:
-            self.is_building = outer
-
-    def set_up(self, space: pymunk.Space) -> None:
-        self.setting_up = True
-        rule, self.transaction = self.transaction, None
-        try:
-            with self.building(), watchdog.allowing(SET_UP_SECONDS):
-                if self.hooks.setup:
-                    self.hooks.setup(self.room, space)
-        finally:
-            self.setting_up, self.transaction = False, rule
-
-    def replay(self, control: Hook, player: object) -> None:
-        outer, self.is_replay = self.is_replay, True
-        try:
-            self.attempt("another player's control", control, player, STEP)
-        finally:
-            self.is_replay = outer
+    def replay(self, control: Hook, player: Any, *, simulated: bool = False) -> None:
+        context = Context(Role.CONTROL, False, True, simulated, player.id)
+        self.attempt("another player's control", control, player, STEP, context=context)

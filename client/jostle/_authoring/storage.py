@@ -86,7 +86,7 @@ class Storage(MutableMapping[str, Any]):
     def __delitem__(self, key: str) -> None:
         if key in self._values:
             self._write(key, None)
-        elif not self._runner.is_replay:
+        elif not self._runner.context.replayed:
             raise KeyError(key)
 
     def setdefault(self, key: str, default: Any = None) -> Any:
@@ -99,7 +99,9 @@ class Storage(MutableMapping[str, Any]):
             del self[key]
 
     def _write(self, key: str, packed: bytes | None) -> None:
-        if not self._runner.is_replay and (packed != self._packed.get(key) or key in self._refused):
+        if not self._runner.context.replayed and (
+            packed != self._packed.get(key) or key in self._refused
+        ):
             self._put(key, packed)
             (self._refused if key in self._newer else self._waiting).add(key)
 

@@ -5,15 +5,20 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from math import floor
+from random import Random, getrandbits
+from typing import Any, TypeVar
 
+from jostle._authoring.attribute_codec import AttributeCodec
 from jostle._authoring.codec import Codec
+from jostle._authoring.context import ENGINE, Context
 from jostle._authoring.input import Input
+from jostle._authoring.modules import Globals, Modules
 from jostle._authoring.output import Output
 from jostle._authoring.plan import Plan
 from jostle._authoring.runner import Runner
 from jostle._authoring.storage import Storage
 from jostle._protocol import messages as m
-from jostle._protocol.level import Level
+from jostle._protocol.actions import Reset
 from jostle._protocol.records import STEP
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import read_downward
@@ -24,17 +29,22 @@ from jostle._sync.net.clock import Clock
 from jostle._sync.net.cursors import Cursors
 from jostle._sync.net.roster import Roster
 from jostle._sync.net.session import Session, Status
+from jostle._sync.replication.level import Built, Seeds
 from jostle._sync.scene.smoothing import Smoothing
 from jostle.game import Game
 from jostle.room import Room
 
 from .computers import Computers
 from .diagnosis import Diagnosis
+from .interpolated import InterpolatedWorld
+from .tab import Tab
 from .world import World
 
 # A tab that is further behind than this leaves the time out, and does not race to catch up.
 # Raising it loses less time to a stall, and makes the next frame later.
 _MAX_CATCH_UP_STEPS = 6
+T = TypeVar("T")
+
 _TOO_FAST = "This tab asks for more changes than the relay takes, so some are dropped."
 
 
@@ -60,15 +70,20 @@ class Client:
         self.output = Output()
         self.notices, self.sounds = self.output.notices, self.output.sounds
         self.faults = self.output.faults
-        modules = [getattr(hook, "__globals__", {}) for hook in game._hooks]
-        self.codec = Codec([game.state, *[value for names in modules for value in names.values()]])
+        modules, random = Modules(game._hooks), Random(getrandbits(64))
+        if modules.rebound:
+            game._globals = game._globals or Globals(modules)
+        known = [game.state, *[value for names in modules.first for value in names.values()]]
+        self.codec = Codec(known)
         self.input = Input(game.y_down)
         self.clock = Clock(game.send_rate)
         self.session = Session(self.clock)
         self.runner = Runner(game._hooks, self.output)
         self.roster = Roster(self.session, self.runner, self.codec, self.input)
-        self.referee = Referee(self.session, self.roster, self.runner, self.codec, game.state)
-        self.rounds = Rounds(self.codec, self._rehearse)
+        self.referee = Referee(
+            self.session, self.roster, self.runner, self.codec, modules, game.state
+        )
+        self.rounds = Rounds(self.session, self.codec, random, self._rehearse)
         self._diagnosis: Diagnosis | None = None
         self.chat = Chat(self.session)
         self._cursors = Cursors(self.session, self.roster, self.input) if game.cursors else None
@@ -85,10 +100,23 @@ class Client:
             self.storage,
         )
         self.runner.room = self.room
+        self._tab = Tab(
+            game,
+            modules,
+            self.session,
+            self.roster,
+            self.runner,
+            self.referee,
+            self.codec,
+            AttributeCodec(known, modules),
+            self.input,
+            random,
+        )
+        self._first, opening = self.run(ENGINE, self._begin_first_round)
         self.session.hello = m.Hello(
             m.VERSION,
             fingerprint,
-            self._begin_round(0),
+            self._first.level,
             name[:200],
             resume,
             spectate=spectate or neutral,
@@ -99,36 +127,50 @@ class Client:
             been_here=been_here,
             token=token if neutral else "",
             prefabs=tuple(game._hooks.named["prefab"]),
+            opening=opening,
         )
 
     def _new_computer(self) -> "Client":
         with self._load() as game:
             return Client(game)
 
+    def run(self, context: Context, function: Callable[..., T], *arguments: Any) -> T:
+        """Every way into the tab leads through here."""
+        if not (own := self.game._globals):
+            return self.runner.run(context, function, *arguments)
+        own.enter(self)
+        try:
+            return self.runner.run(context, function, *arguments)
+        finally:
+            own.leave()
+
     def _build_world(self, first_revision: int) -> World:
-        world = self.room._world = _kind_of_world(self.game)(
-            self.game,
-            self.session,
-            self.roster,
-            self.runner,
-            self.referee,
-            self.codec,
-            self.input,
-            self.output,
-            first_revision,
-        )
+        world = self.room._world = _kind_of_world(self.game)(self._tab, first_revision)
+        world.take_over()
         return world
 
-    def _begin_round(self, first_revision: int) -> Level:
-        self.world = self._build_world(first_revision)
-        self._level, self._diagnosis = self.world.set_up(), None
-        return self._level
+    def _begin_first_round(self) -> tuple[Built, Reset | None]:
+        """If set-up draws on `random`, nobody plays this round, as it lacks the room's seed."""
+        undo = self._tab.modules.keep_globals()
+        built = self._begin_round(0, 0)
+        if built.drew:
+            undo()
+        return built, self.rounds.opening(built)
 
-    def _rehearse(self) -> Level:
+    def _begin_round(self, first_revision: int, seed: int) -> Built:
+        self.world = self._build_world(first_revision)
+        self.world.seat_players()
+        self._diagnosis = None
+        return self.world.set_up(Seeds(seed))
+
+    def _rehearse(self, seeds: Seeds) -> Built:
+        undo = self._tab.modules.keep_globals()
         try:
-            return self._build_world(0).set_up()
+            return self.runner.run(ENGINE, lambda: self._build_world(0).set_up(seeds))
         finally:
+            undo()
             self.room._world = self.world
+            self.world.take_over()
 
     @property
     def advice(self) -> deque[str] | None:
@@ -185,7 +227,7 @@ class Client:
 
     def flush(self) -> None:
         if self.session.online:
-            self.world.flush()
+            self.run(ENGINE, self.world.flush)
             self._computers.flush()
 
     def leave(self) -> None:
@@ -205,6 +247,9 @@ class Client:
         return min(wait, self._computers.advance(now)) if self.game.computers else wait
 
     def step(self, now: float, owed: int | None = None) -> None:
+        self.run(ENGINE, self._step, now, owed)
+
+    def _step(self, now: float, owed: int | None) -> None:
         if self.session.may_play:
             self.session.stepping(now)
             self.clock.step(now, owed)
@@ -235,14 +280,7 @@ class Client:
     def _step_world(self) -> None:
         scene = self.world.scene
         if self.advice is not None and not self._diagnosis:
-            self._diagnosis = Diagnosis(
-                scene,
-                self.session,
-                self.roster,
-                self.advice,
-                self._level.scenery,
-                self.game.substeps,
-            )
+            self._diagnosis = Diagnosis(self._tab, self.world, self.advice)
         before = scene.space.reading
         try:
             self.world.step()
@@ -251,6 +289,9 @@ class Client:
                 self._diagnosis.after_step(before)
 
     def receive(self, frame: bytes, now: float) -> None:
+        self.run(ENGINE, self._receive, frame, now)
+
+    def _receive(self, frame: bytes, now: float) -> None:
         try:
             messages = read_downward(frame)
         except MalformedError as error:
@@ -293,18 +334,11 @@ class Client:
                 world.spawning.appear(message)
             case m.Gone():
                 world.spawning.gone(message)
-            case m.Data():
-                world.properties.data(message)
-            case m.Attached():
-                world.properties.attached(message)
-            case m.Shapes():
-                world.properties.shapes(message)
-            case m.Jointed():
-                world.joints.receive(message)
+            case m.Changed():
+                world.changed(message)
+                self.referee.answered(message.serial)
             case m.Broke() if self.session.mail.is_new(message, now):
-                world.joints.broke(message)
-            case m.Pushed():
-                world.pushes.receive(message.impulse)
+                world.broke(message)
             case m.Suspend() if entity := world.scene.registry.by_number.get(message.body):
                 world.suspension.set(entity, message.suspended)
             case m.Ordered():
@@ -366,10 +400,12 @@ class Client:
         elif old.player:
             self._say_goodbye(stranger)
         self.session.welcomed(welcome, now)
-        if old.round != new.round or (old.player and old != new):
+        if old.round != new.round or (
+            old != new and (old.player or self._first.drew or welcome.seed)
+        ):
             for player in self.roster.players.values():
                 player.body = None
-            build = partial(self._begin_round, self.view.revision + 1)
+            build = partial(self._begin_round, self.view.revision + 1, welcome.seed)
             self.rounds.begin(welcome.level, self.session.hello.level, build)
         world, roster = self.world, self.roster
         roster.settings, roster.elsewhere = welcome.settings, welcome.elsewhere
@@ -417,7 +453,7 @@ class Client:
 
 def _kind_of_world(game: Game) -> type[World]:
     if not game.predict:
-        return World
+        return InterpolatedWorld
     from .predicted import PredictedWorld  # Only now, so that other games do not load it.
 
     return PredictedWorld

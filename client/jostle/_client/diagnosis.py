@@ -11,87 +11,36 @@ import pymunk
 
 from jostle._physics import geometry
 from jostle._physics.space import Reading, jointed_to
-from jostle._protocol import messages as m
-from jostle._protocol.actions import TO_OTHERS, Emit
-from jostle._protocol.records import STEP, STEPS_PER_SECOND
-from jostle._sync.net.roster import Roster
-from jostle._sync.net.session import Session
-from jostle._sync.scene.scene import Scene
+from jostle._protocol.records import STEP
 
-# No function can have this name, so a game's own events never do.
-_SCENERY_EVENT = "#scenery"
+from .differences import Differences
+from .tab import Tab
+from .world import World
 
 # Gaining this much speed in one step is an explosion. Raising it notices one later.
 _EXPLOSION_VIEWS_PER_SECOND = 50
 # Slower bodies are not checked for passing through things. Raising it saves time, and misses small
 # bodies.
 _FAST_VIEWS_PER_SUBSTEP = 1 / 500
-# Raising it allows longer for a change of scenery to reach every tab.
-_DIFFERENT_SECONDS = 3
 
 
 class Diagnosis:
-    def __init__(
-        self,
-        scene: Scene,
-        session: Session,
-        roster: Roster,
-        advice: deque[str],
-        built: int,
-        substeps: int,
-    ) -> None:
-        """`built` is the digest of the scenery as set-up left it."""
-        self._scene = scene
-        self._session = session
-        self._roster = roster
+    def __init__(self, tab: Tab, world: World, advice: deque[str]) -> None:
+        self._scene = world.scene
         self._advice = advice
-        self._substeps = substeps
+        self._substeps = tab.game.substeps
         self._told: set[str] = set()
-        self._steps = 0
-        self._built = built.to_bytes(4)
-        self._heard: dict[int, tuple[bytes, int]] = {}
-        """Each other tab's digest of its scenery, and the step at which it came."""
-        self._differences: dict[tuple[int, bytes, bytes], int] = {}
-
-    def heard(self, event: m.Event) -> None:
-        if event.name == _SCENERY_EVENT:
-            self._heard[event.sender] = (event.arguments, self._steps)
+        self._differences = Differences(tab, world)
+        self.heard = self._differences.heard
 
     def after_step(self, before: Reading) -> None:
-        self._steps += 1
         self._check_motion(before, self._scene.space.reading)
-        if self._steps % STEPS_PER_SECOND == 0 and self._session.online:
-            self._compare_scenery()
+        self._differences.after_step()
 
     def _tell(self, kind: str, text: str) -> None:
         if kind not in self._told:
             self._told.add(kind)
             self._advice.append(text)
-
-    def _digest(self) -> bytes:
-        return self._scene.registry.scenery_digest(self._scene.quantum).to_bytes(4)
-
-    def _compare_scenery(self) -> None:
-        """A tab speaks only while its scenery is not as set-up built it."""
-        own = self._digest()
-        if own != self._built:
-            self._session.do(Emit(_SCENERY_EVENT, own, TO_OTHERS))
-        lately = self._steps - 2 * STEPS_PER_SECOND
-        earlier, self._differences = self._differences, {}
-        for player in (*self._roster.players.values(), *self._roster.spectators.values()):
-            digest, step = self._heard.get(player.id, (self._built, 0))
-            theirs = digest if step > lately else self._built
-            if player.id == self._session.me or player.away or theirs == own:
-                continue
-            key = (player.id, own, theirs)
-            self._differences[key] = earlier.get(key, 0) + 1
-            if self._differences[key] > _DIFFERENT_SECONDS:
-                self._tell(
-                    "scenery",
-                    f"The scenery here differs from {player.name}'s. Static shapes are not synced: "
-                    "put the change in room.state and make it in every tab from @game.update, or "
-                    "share the body and call room.sync_shapes.",
-                )
 
     def _check_motion(self, before: Reading, after: Reading) -> None:
         span, awake = self._scene.span, after.motions[: after.awake * 6]

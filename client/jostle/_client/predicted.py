@@ -1,38 +1,42 @@
 """One round in one tab of a game with `predict=True`. No other game imports this."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import inf
-from typing import Any
 
+from jostle._authoring.context import HANDS
 from jostle._physics.space import contacts_of
 from jostle._protocol import messages as m
-from jostle._protocol.level import Level
 from jostle._protocol.records import STEP, Controls
+from jostle._sync.contests.arbiter import Uncontested
+from jostle._sync.contests.drag import Drag
 from jostle._sync.remote.landings import may_sink, soften_landings
+from jostle._sync.replication.bulk import BulkSender
+from jostle._sync.replication.level import Built, Seeds
 from jostle._sync.rollback.carrying import Carrying
 from jostle._sync.rollback.corrections import Corrections
-from jostle._sync.rollback.hands import QuietDrag, TimedHands
+from jostle._sync.rollback.findings import Findings
+from jostle._sync.rollback.hands import TimedHands
 from jostle._sync.rollback.history import History
 from jostle._sync.rollback.inputs import Inputs, unpack
 from jostle._sync.rollback.journal import Journal
+from jostle._sync.rollback.names import RememberedNames
 from jostle._sync.rollback.own_input import OwnInput
 from jostle._sync.rollback.pacing import Pacing
+from jostle._sync.rollback.pushes import SimulatedMoves, TimedPushes
 from jostle._sync.rollback.reports import Reports
 from jostle._sync.rollback.sender import PlainEncoder, SettledSender
-from jostle._sync.rollback.simulation import Simulation
+from jostle._sync.rollback.simulation import Past, Simulation
 from jostle._sync.rollback.stand_ins import (
-    NoHits,
     PresentTimeline,
     SimulatedCopies,
     TimedPlatforms,
-    TimedProperties,
-    TimedPushes,
 )
-from jostle._sync.rollback.ticks import AHEAD, FRAME_TICKS, HISTORY, WINDOW, Phase, moment
+from jostle._sync.rollback.ticks import AHEAD, FRAME_TICKS, HISTORY, WINDOW, Phase
+from jostle._sync.rollback.verdicts import SettledVerdicts
+from jostle._sync.rollback.words import SettledReplica
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.touches import is_impact
 
+from .tab import Tab
 from .world import World
 
 # Raising either does that housework less often.
@@ -41,72 +45,77 @@ _TRIM_TICKS = 6
 
 
 class PredictedWorld(World):
-    _Timeline = PresentTimeline
-    _Platforms = TimedPlatforms
-    _Copies = SimulatedCopies
-    _Drag = QuietDrag
-    _Encoder = PlainEncoder
-    _Sender = SettledSender
-    _Hits = NoHits
-    _Pushes = TimedPushes
-    _Properties = TimedProperties
-
-    timeline: PresentTimeline
     platforms: TimedPlatforms
-    copies: SimulatedCopies
     sender: SettledSender
     pushes: TimedPushes
-    properties: TimedProperties
+    replica: SettledReplica
+    verdicts: SettledVerdicts
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        scene, session = self.scene, self._session
-        self.inputs = inputs = Inputs()
-        self.own_input = OwnInput(session, self._input, inputs)
-        self.history = history = History(scene.space, self._game.substeps)
-        self.journal = journal = Journal(scene, history)
-        self.corrections = Corrections(scene, self._clock, history, journal, inputs)
-        self.reports = Reports(scene, session, self._runner, self._codec, inputs, self.joints)
-        self.carrying = Carrying(scene, self.attachments, journal)
+    def __init__(self, tab: Tab, first_revision: int) -> None:
+        super().__init__(tab, first_revision)
+        scene, clock, session, runner = self.scene, self._clock, tab.session, tab.runner
+        self._input, self.inputs = tab.input, (inputs := Inputs())
+        self.own_input = OwnInput(session, tab.input, inputs)
+        self.history = history = History(scene.space, tab.game.substeps)
+        self.journal = journal = Journal(scene, self.aspects, history)
+        self.corrections = corrections = Corrections(scene, clock, history, journal, inputs)
+        self.reports = reports = Reports(scene, session, inputs)
+        self.carrying = carrying = Carrying(scene, self.attachments, journal)
+        self.timeline = PresentTimeline(session, self.buffers, history, journal, carrying)
+        self.platforms = TimedPlatforms(scene, clock, runner, self.riders, history)
+        self.copies = SimulatedCopies(scene, clock, self.buffers, corrections)
+        self._add_ownership()
+        ownership, nobody, names = self.ownership, Uncontested(), RememberedNames(clock)
+        self.hands = TimedHands(scene, session, inputs, journal)
+        self.drag = Drag(scene, session, tab.input, ownership, self.hands)
+        encoder = PlainEncoder(
+            scene, clock, session, runner, tab.input, self.contacts, self.suspension, nobody
+        )
+        bulk = BulkSender(scene, encoder, tab.game.bandwidth)
+        self.sender = SettledSender(
+            journal, scene, session, self.attachments, self.riders, ownership, nobody, encoder, bulk
+        )
+        self.pushes = pushes = TimedPushes(scene, session, journal)
+        self.replica = SettledReplica(
+            scene, session, tab.attribute_codec, self.timeline, self.aspects, journal, inputs
+        )
+        self.moves = SimulatedMoves(
+            scene, session, self.riders, self.copies, ownership, pushes, journal
+        )
+        self.verdicts = SettledVerdicts(
+            scene, session, tab.roster, runner, self._add_channel(), journal, reports, names
+        )
+        self._add_commands(names)
+        findings = Findings(
+            scene, session, runner.hooks, tab.codec, journal, reports, self.verdicts
+        )
         self.simulation = Simulation(
             scene,
-            session,
-            self._roster,
-            self._runner,
+            tab.roster,
+            runner,
+            self.recorder,
             self._substeps,
             self.platforms,
             self.suspension,
-            inputs,
-            history,
-            journal,
-            self.corrections,
-            self.reports,
-            self.carrying,
+            clock,
+            Past(inputs, history, journal, corrections, reports, carrying, names, pushes),
+            draws=tab.modules.uses_random,
         )
-        self.drag.hands = self.hands = TimedHands(scene, self._clock, inputs)
-        self.pacing = Pacing(self._clock, self._runner.output)
-        self.timeline.since = self._since
-        self.platforms.history = history
-        self.copies.corrections = self.corrections
-        self.pushes.journal = journal
-        self.properties.journal, self.properties.inputs = journal, inputs
-        self.context.names = self.simulation.names
-        self.joints.guessed = self.simulation.guessed_joints
-        self.sender.follow(journal)
         self.simulation.before_physics.append(self.hands.pull_at)
-        self.simulation.after_substep.append(self._note_touches)
+        self.simulation.after_substep += [findings.after_substep, self._note_touches]
+        self.pacing = Pacing(clock, runner.output)
         scene.smoothing.ease_across_owners()
         scene.removed.connect(self._out_of_sight)
         self._touched: dict[Entity, None] = {}
         self._sent = self._beat = -HISTORY
         """The last tick that snapshots were of, and the last at which they were due."""
 
-    def set_up(self) -> Level:
-        level = super().set_up()
+    def set_up(self, seeds: Seeds) -> Built:
+        built = super().set_up(seeds)
         own_rules = [entity.terms.rules for entity in self.scene.registry.set_up]
-        rules = [self._game.visibility, *self._runner.hooks.prefab_rules.values(), *own_rules]
+        rules = [self._tab.game.visibility, *self._runner.hooks.prefab_rules.values(), *own_rules]
         self.corrections.footing.may_hide = any(each is not None for each in rules)
-        return level
+        return built
 
     # What the relay says
 
@@ -140,24 +149,6 @@ class PredictedWorld(World):
         if entity.player != self._session.me:
             self.inputs.pop(entity.player, None)
 
-    @contextmanager
-    def _since(self, tick: int) -> Iterator[None]:
-        """What another tab did in its step `tick`, or just after it."""
-        frames, journal = self.history.frames, self.journal
-        if not frames:
-            yield
-            return
-        journal.note_contents(simulated=False)
-        tick, loads = max(tick, frames[0].tick), self.carrying.snapshot()
-        revision, joints = self.scene.space.revision, self.history.save_joints()
-        yield
-        when = moment(tick + 1, Phase.BEFORE_CONTROL)
-        journal.note_contents(simulated=False, since=when)
-        journal.backdate_joints(joints, min(when, journal.now))
-        changed = self.carrying.backdate(tick, loads) or revision != self.scene.space.revision
-        if changed and tick < self.history.present:
-            self.history.doubt(tick + 1)
-
     # A step
 
     def step(self) -> None:
@@ -167,7 +158,9 @@ class PredictedWorld(World):
         self._clock.time = tick * STEP
         self.pacing.begin_step(self.owed)
         self._receive()
+        self.verdicts.is_simulating = True
         self._rewind()
+        self.verdicts.is_simulating = False
         self._session.backdated = True
         self._control()
         self._session.backdated = False
@@ -179,7 +172,9 @@ class PredictedWorld(World):
     def _receive(self) -> None:
         self.scene.smoothing.begin_step()
         self.buffers.advance(self._clock)
-        self.auto_claim.claim_moved()
+        self.verdicts.step()
+        if self.history.wrong_from == inf:
+            self.pushes.use_spares()
         self.journal.note_outside()
 
     def _rewind(self) -> None:
@@ -219,13 +214,14 @@ class PredictedWorld(World):
         me, controls = self._roster.me, self.own_input.latch(tick)
         journal.run(again=False)
         self.simulation.control(tick, controls)
-        self.auto_claim.note_places()
         journal.mark()
         if hooks.control and me.seat is not None and not hooks.avatar:
-            hooks.control(self._runner.room, me, STEP)
+            self._runner.run(HANDS, hooks.control, self._runner.room, me, STEP)
+        self.moves.before_control()
+        if hooks.step:
+            self._tab.referee.step()
         self._runner.update()
         self.drag.before_step()
-        self.auto_claim.claim_moved()
         self.suspension.before_step()
         self._session.seal()
         journal.note_outside()
@@ -244,7 +240,6 @@ class PredictedWorld(World):
         soften_landings(self.scene, fast)
         self.attachments.place_all()
         self.scene.space.take_reading()
-        self.auto_claim.note_places()
         self.journal.mark()
 
     def _note_touches(self) -> None:
@@ -277,18 +272,33 @@ class PredictedWorld(World):
         """In this order, so that whoever hears that a tick has settled has had all of it."""
         tick, history = self._clock.tick, self.history
         self.sender.send_claims()
-        self.joints.send_changes()
         if tick // FRAME_TICKS != self._beat // FRAME_TICKS:
             self._beat, frame = tick, history.at(self._settled())
+            self._send_changes()
             if self._sent < frame.tick <= self._settled() and frame.tick % FRAME_TICKS == 0:
                 self._sent = frame.tick
-                self.reports.settle(frame.tick)
+                self._settle(frame.tick)
                 self.sender.send_settled(frame)
+            self._reconcile()
         if self._roster.me.seat is not None or self.scene.registry.mine:
             self.own_input.send(tick, self._sent)
         if tick % _TRIM_TICKS == 0:
             self.simulation.trim()
         self.pacing.advise(self.scene.space.reading.awake, len(self.scene.registry.avatars))
+
+    def _settle(self, tick: int) -> None:
+        self.outbox.flush()
+        self.reports.settle(tick)
+        self.outbox.flush(tick)
+
+    def _reconcile(self) -> None:
+        """A player who has fallen silent is not waited for."""
+        history, oldest = self.history, self._clock.tick - 2 * WINDOW
+        others = [log for id, log in self.inputs.items() if id != self._session.me]
+        heard = [log.settled for log in others if log.settled is not None and log.settled > oldest]
+        horizon = history.at(min(self._sent, history.wrong_from - 1, *heard)).tick
+        if horizon < history.wrong_from:
+            self.replica.reconcile(horizon)
 
     def _settled(self) -> float:
         """The last tick for which all input is in. Nobody is waited for beyond the window."""
@@ -302,8 +312,6 @@ class PredictedWorld(World):
         return min(tick, self.history.wrong_from - 1, *known)
 
     def flush(self) -> None:
-        self.scene.space.catch_up()
-        self.auto_claim.claim_moved()
-        self.sender.send_claims()
-        self.joints.send_changes(everything=True)
-        self.sender.send(everything=True)
+        """For a tab that is about to go, which can no longer wait for its last ticks to settle."""
+        self._settle(self.history.present)
+        super().flush()

@@ -17,6 +17,8 @@ class DisplayList:
     def __init__(self, camera: Camera, buttons: Buttons, pose: PoseOf) -> None:
         self.camera = camera
         self.buttons = buttons
+        self.used: Callable[[], object] = bool
+        """Told of a press or an entered line: the rest of the frame is this player's doing."""
         self.fields = Fields()
         self.layers = Layers()
         self.pose = pose

@@ -12,15 +12,14 @@ import pymunk
 from jostle._drawing.hulls import hull_of, type_of
 from jostle._drawing.sprites import Sprites
 from jostle._drawing.values import css
-from jostle._physics.internals import Assignments
 from jostle._physics.space import Space
+from jostle._physics.tags import Looks
 
 # pymunk gives no sign of `unsafe_set_radius` and the like, so a few shapes are re-read each frame.
 REREAD_PER_FRAME = 4
 # Looks are searched for after an assignment, and this often in case one was made through `vars`.
 # Raising it shows such a change later.
 _SEARCH_EVERY_FRAMES = 30
-_LOOKS = Assignments({"color", "hidden", "image"})
 
 Record = dict[str, Any]
 
@@ -40,13 +39,13 @@ class Scenery:
         self._joints: list[pymunk.Constraint] = []
         self._joint_records: dict[pymunk.Constraint, Record | None] = {}
         self._turn = 0
-        self._assignments = _LOOKS.count
+        self._assignments = Looks.assignments
 
     def changes(self, space: Space) -> Record:
         """Any of "shapes" (new or changed), "gone" (keys) and "joints" (all of them)."""
         result: Record = {}
-        search = self._assignments != _LOOKS.count or self._turn % _SEARCH_EVERY_FRAMES == 0
-        self._assignments = _LOOKS.count
+        search = self._assignments != Looks.assignments or self._turn % _SEARCH_EVERY_FRAMES == 0
+        self._assignments = Looks.assignments
         stale = self._restyled() if search else []
         removed: set[pymunk.Shape] = set()
         gone: list[int] = []

@@ -10,12 +10,14 @@ from __future__ import annotations
 import json
 import struct
 from array import array
+from functools import partial
 from operator import neg
 from typing import TYPE_CHECKING, Any
 
 import pymunk
 
 from jostle import dice
+from jostle._authoring.context import HANDS, LOOP
 from jostle._drawing import company
 from jostle._drawing.buttons import Buttons
 from jostle._drawing.camera import Camera
@@ -35,6 +37,7 @@ class Stage:
         self.camera = Camera(client.game.size, client.game.y_down)
         self.buttons = Buttons(self.camera)
         self.display_list = DisplayList(self.camera, self.buttons, self.pose)
+        self.display_list.used = partial(client.runner.switch, HANDS)
         self.screen = Screen(self.display_list)
         self.show_owners = False
         self._scenery = Scenery(self.camera.up, self._advise)
@@ -104,7 +107,7 @@ class Stage:
             self.screen.space()
             self._draw_last_roll()
         else:
-            draw(self.client.room, self.screen)
+            self.client.run(LOOP, draw, self.client.room, self.screen)
         self._draw_company()
         self.display_list.end_frame()
 

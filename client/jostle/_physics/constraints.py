@@ -1,14 +1,12 @@
 """pymunk's constraints as plain numbers, to compare them and to build them in another tab."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
-from math import copysign, inf, isfinite
+from collections.abc import Iterable
+from math import isfinite
 from typing import Any, NamedTuple
 
 import pymunk
 
 from jostle._protocol.records import STEP
-from jostle._protocol.schema import MAX_FLOAT
 
 from . import motion
 
@@ -46,25 +44,7 @@ class Kind(NamedTuple):
         self.write(joint, settings)
         return joint
 
-    def flatten(self, settings: Settings) -> tuple[float, ...]:
-        """Infinity becomes the largest number that the wire takes. NaN stays."""
-        count = len(self.points)
-        values = map(float, chain(*settings[:count], settings[count:]))
-        return tuple([copysign(MAX_FLOAT, v) if abs(v) > MAX_FLOAT else v for v in values])
 
-    def unflatten(self, flat: Sequence[float]) -> Settings:
-        """Raises ValueError for what would make pymunk abort the process."""
-        split = 2 * len(self.points)
-        points = list(zip(flat[0:split:2], flat[1:split:2], strict=True))
-        numbers = [copysign(inf, v) if abs(v) == MAX_FLOAT else v for v in flat[split:-1]]
-        if len(points) + len(numbers) + 1 != len(self.attributes):
-            raise ValueError("the settings do not fit the kind of joint")
-        if min(numbers[-len(_NEVER_NEGATIVE) :]) < 0:
-            raise ValueError("a joint's limits are negative")
-        return (*points, *numbers, bool(flat[-1]))
-
-
-# A kind's place here is its number on the wire.
 KINDS = (
     Kind(pymunk.PinJoint, _ANCHORS, (), ("distance",)),
     Kind(pymunk.SlideJoint, _ANCHORS, ("min", "max")),
@@ -83,14 +63,11 @@ def kind_of(joint: object) -> Kind | None:
     return next((kind for kind in KINDS if isinstance(joint, kind.cls)), None)
 
 
-def has_callbacks(joint: pymunk.Constraint) -> bool:
-    if isinstance(joint, pymunk.DampedSpring):
-        custom = joint.force_func is not pymunk.DampedSpring.spring_force
-    elif isinstance(joint, pymunk.DampedRotarySpring):
-        custom = joint.torque_func is not pymunk.DampedRotarySpring.spring_torque
-    else:
-        custom = False
-    return custom or bool(joint.pre_solve or joint.post_solve)
+def functions_of(joint: pymunk.Constraint) -> dict[str, Any]:
+    """Those that the game has given it."""
+    plain = (None, pymunk.DampedSpring.spring_force, pymunk.DampedRotarySpring.spring_torque)
+    names = ("pre_solve", "post_solve", "force_func", "torque_func")
+    return {name: found for name in names if (found := getattr(joint, name, None)) not in plain}
 
 
 def are_solvable(joints: Iterable[pymunk.Constraint]) -> bool:

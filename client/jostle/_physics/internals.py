@@ -3,9 +3,8 @@
 import struct
 from array import array
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Container, Mapping
+from functools import cache
 from itertools import count, repeat
 from typing import Any
 
@@ -19,8 +18,18 @@ from jostle._protocol.records import Motion
 Part = pymunk.Body | pymunk.Shape | pymunk.Constraint
 Pair = tuple[int | None, int | None]
 
-# The method that gives a new shape its body, and those that put one in a space and take it out.
-SHAPE_MADE, SHAPE_PLACED = "_init", ("_add_shape", "_remove_shape")
+# What every body, shape and joint inherits. pymunk sends each assignment to them through it.
+EVERY_PART: Any = TypingAttrMixing
+# The attributes of which a constructor sets one, and the others that are pymunk's own.
+MADE = frozenset({"_data_handle", "_h"})
+PRIVATE = MADE | {
+    *("_body", "_shape", "_constraint", "_space", "_constraints", "_shapes", "_a", "_b"),
+    *("_velocity_func", "_position_func", "_pre_solve_func", "_post_solve_func"),
+    *("_force_func", "_torque_func"),
+}
+
+PHASES = ("begin", "pre_solve", "post_solve", "separate")
+
 VELOCITY_FIELDS = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
 MOTION_FIELDS = batch.BodyFields.ANGLE | batch.BodyFields.POSITION | VELOCITY_FIELDS
 _POINTER_BYTES = struct.calcsize("P")
@@ -56,6 +65,21 @@ def read_mass(body: pymunk.Body) -> tuple[int, float, float, float, float]:
         centre.x,
         centre.y,
     )
+
+
+def write_mass(body: pymunk.Body, mass: float, moment: float, centre: tuple[float, float]) -> None:
+    """Its origin stays where it is."""
+    raw = body._body
+    place = lib.cpBodyGetPosition(raw)
+    lib.cpBodySetMass(raw, mass)
+    lib.cpBodySetMoment(raw, moment)
+    if (old := lib.cpBodyGetCenterOfGravity(raw)).x != centre[0] or old.y != centre[1]:
+        lib.cpBodySetCenterOfGravity(raw, tuple(centre))
+        lib.cpBodySetPosition(raw, place)
+
+
+def apply_impulse(body: pymunk.Body, impulse: tuple[float, float], at: tuple[float, float]) -> None:
+    lib.cpBodyApplyImpulseAtWorldPoint(body._body, impulse, at)
 
 
 def has_joints(body: pymunk.Body) -> bool:
@@ -115,50 +139,25 @@ class Reader:
         return ffi.buffer(ints.arr, ints.num * _POINTER_BYTES)[:], motions
 
 
-class Assignments:
-    """Counts how often some attributes are set or deleted, on any body, shape or joint.
-
-    pymunk already sends each assignment through a method that only passes it on. This takes that
-    method's place, so there can be only one.
-    """
-
-    def __init__(self, names: Container[str]) -> None:
-        self.count = 0
-        mixin: Any = TypingAttrMixing
-
-        def assign(part: Any, name: str, value: Any) -> None:
-            if name in names:
-                self.count += 1
-            super(mixin, part).__setattr__(name, value)
-
-        def delete(part: Any, name: str) -> None:
-            if name in names:
-                self.count += 1
-            super(mixin, part).__delattr__(name)
-
-        mixin.__setattr__, mixin.__delattr__ = assign, delete
-
-
 def is_locked(space: pymunk.Space) -> bool:
     """Whether pymunk is inside a callback, and so puts off adding and removing."""
     return space._locked
 
 
-def cancel_adding(space: pymunk.Space, parts: Iterable[Part]) -> None:
-    """Take back what was added during a callback, before pymunk gets to it."""
-    space._add_later.difference_update(parts)
-
-
 def plain_state(
-    space: pymunk.Space, without: Container[str], begins: Mapping[Pair, object]
+    space: pymunk.Space, without: Container[str], callbacks: Mapping[tuple[Pair, str], object]
 ) -> dict[str, Any]:
-    """What pymunk copies a space from, less some attributes, and with other `begin` callbacks."""
+    """What pymunk copies a space from, less some attributes, and with other callbacks."""
     state = pymunk.Space.__getstate__(space)
     state["custom"] = [(name, value) for name, value in state["custom"] if name not in without]
     for pair, handler in dict(state["special"])["_handlers"]:
-        if pair in begins:
-            handler["_begin"] = begins[pair]
+        for phase in PHASES:
+            handler[f"_{phase}"] = callbacks.get((pair, phase))
     return state
+
+
+def swap_sides(arbiter: pymunk.Arbiter) -> None:
+    arbiter._arbiter.swapped = not arbiter._arbiter.swapped
 
 
 def forget_joint(body: pymunk.Body, joint: pymunk.Constraint) -> None:
@@ -284,25 +283,6 @@ def load_contacts(space: pymunk.Space, saved: SavedContacts) -> None:
         for contact in map(each.contacts.__getitem__, range(points)):
             old = by_corners.get(contact.hash)
             contact.jnAcc, contact.jtAcc = (old.jnAcc, old.jtAcc) if old else (0, 0)
-
-
-@contextmanager
-def callbacks_replaced(space: pymunk.Space, by: Callable[..., None]) -> Iterator[None]:
-    """Meanwhile `by(phase, types, callback, arbiter, space, data)` is called in their place."""
-    replaced = [
-        (vars(handler), f"_{phase}", callback, partial(by, phase, pair, callback))
-        for pair, handler in space._handlers.items()
-        for phase in ("begin", "pre_solve", "post_solve", "separate")
-        if (callback := getattr(handler, phase))
-    ]
-    for handler, name, _, stand_in in replaced:
-        handler[name] = stand_in
-    try:
-        yield
-    finally:
-        for handler, name, callback, stand_in in replaced:
-            if handler[name] is stand_in:
-                handler[name] = callback
 
 
 # How many numbers each kind of joint has of its own, and which of them are the impulse that it

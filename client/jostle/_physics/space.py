@@ -3,19 +3,21 @@
 import sys
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from typing import Any, Protocol
 
 import pymunk
 
 from jostle._physics import internals
 
-from .internals import Pair, Part
+from . import membership
+from .callbacks import Callback, Callbacks
+from .functions import BodyFunctions
+from .internals import Part
 from .internals import contacts_of as contacts_of
 from .passages import Passages
-
-Begin = Callable[[pymunk.Arbiter, pymunk.Space, Any], None]
+from .tags import Tag
 
 # Raising it calms piles, and lets shapes overlap more.
 _SLOP_PER_VIEW = 1 / 4000
@@ -24,6 +26,21 @@ _IDLE_SPEED_PER_VIEW = 1 / 1000
 # Long enough for a body that landed hard to be pushed back out of the ground first.
 # Raising it keeps still bodies awake for longer.
 _SLEEP_SECONDS = 0.75
+# What must not sleep is woken this often. It must be well within that time.
+_ROUSING_SECONDS = 0.2
+
+
+class Keeper(Protocol):
+    """Takes what is asked of a space. `before_set` and the rest are told through its tag."""
+
+    def placing(self, parts: tuple[Part, ...], wanted: bool) -> None: ...
+
+    def before_registering(self) -> None: ...
+
+    def as_physics(self, step: Callable[[float], None], dt: float) -> None: ...
+
+    def later(self, action: Callable[[], None]) -> Callable[[], None]:
+        """The same, as the doing of whoever is running now."""
 
 
 class Reading:
@@ -38,19 +55,26 @@ class Reading:
 
 
 class Space(pymunk.Space):
-    """Adds defaults that suit the game's scale, and raises what callbacks raise."""
+    """Adds defaults that suit the game's scale, and raises what callbacks raise.
 
-    def __init__(self, view: float) -> None:
+    Sleeping is one of those defaults, so it must never change what happens.
+    """
+
+    _tag: Any = None
+    _own_attributes: frozenset[str] = frozenset()
+
+    def __init__(self, view: float, keeper: Keeper) -> None:
         super().__init__()
-        pymunks = set(vars(self))
         self.collision_slop = view * _SLOP_PER_VIEW
         self.idle_speed_threshold = view * _IDLE_SPEED_PER_VIEW
         self.sleep_time_threshold = _SLEEP_SECONDS
+        pymunks = set(vars(self))
+        self._keeper = keeper
         self.revision = 0
         self.stepping = False
         self.passages = Passages()
-        self.removal_checks: list[Callable[[Part], None]] = []
-        """Each is told of what the game removes, and may raise."""
+        self.callbacks = Callbacks(self)
+        self.functions = BodyFunctions(self)
         # pymunk lists awake bodies, then static ones starting with this, then sleeping ones.
         self._first_static = self.static_body.id
         self._reader = internals.Reader()
@@ -59,9 +83,9 @@ class Space(pymunk.Space):
         """Shared by every reading until the order changes, so it is never altered."""
         self._awake = 0
         self._gravity = self._down = pymunk.Vec2d(0, 0)
-        self._recordings: list[list[Part]] = []
-        self._begins: dict[Pair, Begin | None] = {}
-        self._watchers: dict[Pair, list[Begin]] = {}
+        self._unroused = 0.0
+        self._unarranged: dict[Tag, None] = {}
+        self._after_step: dict[Hashable, Callable[[], None]] = {}
         self.on_failure: Callable[[BaseException], None] | None = None
         """Takes what a callback raised, once pymunk has finished. Without it, that is raised."""
         self._failures: list[BaseException] = []
@@ -69,33 +93,51 @@ class Space(pymunk.Space):
         self.reading = self.read()
         """Every body as the last step left it."""
         self.revision_read = self.revision
-        self._own_attributes = vars(self).keys() - pymunks
+        self._not_pymunks = vars(self).keys() - pymunks
+        self._own_attributes = frozenset([*vars(self), "_own_attributes"])
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         """A copy is an ordinary space, in which nothing is shared and no hit is reported."""
-        begins = {pair: self._begins.get(pair) for pair in self._watchers}
-        state = internals.plain_state(self, self._own_attributes, begins)
+        state = internals.plain_state(self, self._not_pymunks, self.callbacks.games)
         return object.__new__, (pymunk.Space,), state
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._own_attributes or not (tag := self._tag):
+            object.__setattr__(self, name, value)
+            return
+        tag.watcher.before_set(tag, name)
+        stirs = name in ("gravity", "damping") and getattr(self, name)
+        object.__setattr__(self, name, value)
+        if stirs is not False and stirs != getattr(self, name):
+            for body in self.bodies:
+                body.activate()
+
+    def __delattr__(self, name: str) -> None:
+        if tag := self._tag:
+            tag.watcher.before_set(tag, name)
+        object.__delattr__(self, name)
+
+    def is_the_games(self, name: str) -> bool:
+        return name not in self._own_attributes
+
     def add(self, *objs: Part) -> None:
-        if objs:
-            super().add(*objs)
-            self.revision += 1
-            if self._recordings:
-                self._recordings[-1].extend(objs)
+        self._keeper.placing(objs, True)
 
     def remove(self, *objs: Part) -> None:
-        for part in objs:
-            for check in self.removal_checks:
-                check(part)
-        self._remove_unchecked(*objs)
+        self._keeper.placing(objs, False)
 
-    def _remove_unchecked(self, *objs: Part) -> None:
-        self.revision += 1
-        if self.stepping:
-            super().remove(*objs)
-        else:
-            self._guarded(super().remove, *objs)
+    def arrange(self, tags: Iterable[Tag]) -> None:
+        """Bring these into line with what is wanted: now, or as soon as pymunk allows."""
+        self._unarranged.update(dict.fromkeys(tags))
+        while self._unarranged and not internals.is_locked(self):
+            batch, self._unarranged = self._unarranged, {}
+            if self.stepping:
+                self._arrange(batch)
+            else:
+                self._guarded(self._arrange, batch)
+
+    def _arrange(self, tags: Iterable[Tag]) -> None:
+        self.revision += membership.arrange(self, tags)
 
     @property
     def down(self) -> pymunk.Vec2d:
@@ -106,7 +148,7 @@ class Space(pymunk.Space):
 
     @property
     def busy(self) -> bool:
-        """Whether a callback is running, so that pymunk will put off adding and removing."""
+        """Whether a step or a callback is running."""
         return self.stepping or internals.is_locked(self)
 
     def when_free(self, action: Callable[[], None]) -> None:
@@ -118,36 +160,72 @@ class Space(pymunk.Space):
         while self._postponed and not self.busy:
             self._postponed.popleft()()
 
-    def discard(self, parts: list[Part]) -> list[Part]:
-        """Remove those that are in the space, or are waiting to be added to it."""
-        internals.cancel_adding(self, parts)
-        groups = (self.constraints, self.shapes, self.bodies)
-        present = [part for group in groups for part in parts if part in group]
-        self._remove_unchecked(*present)
-        return present
-
     def reindex(self, body: pymunk.Body) -> None:
         """Reindexing during a step would abort the process."""
         if internals.is_locked(self):
-            self.add_post_step_callback(lambda *_: self.reindex(body), ("reindex", body))
+            self._after_step["reindex", body] = partial(self.reindex, body)
         elif body.space:
-            self.reindex_shapes_for_body(body)
+            super().reindex_shapes_for_body(body)
 
-    @contextmanager
-    def recording(self) -> Iterator[list[Part]]:
-        """Collect what is added meanwhile."""
-        self._recordings.append([])
-        try:
-            yield self._recordings[-1]
-        finally:
-            self._recordings.pop()
+    reindex_shapes_for_body = reindex
+
+    def stir(self, shapes: Iterable[pymunk.Shape]) -> None:
+        """Wake what lies against shapes that have changed. pymunk does so only for dynamic ones."""
+        reading, slop = self.reading, 2 * self.collision_slop
+        if len(reading.ids) <= reading.awake + 1:
+            return
+        for left, bottom, right, top in [shape.bb for shape in shapes if shape.space]:
+            around = pymunk.BB(left - slop, bottom - slop, right + slop, top + slop)
+            for other in self.bb_query(around, pymunk.ShapeFilter()):
+                if other.body and other.body.is_sleeping:
+                    other.body.activate()
+
+    def add_post_step_callback(
+        self, callback_function: Callable[..., None], key: Hashable, *args: Any, **kwargs: Any
+    ) -> bool:
+        if new := key not in self._after_step:
+            call = partial(callback_function, self, key, *args, **kwargs)
+            self._after_step[key] = self._keeper.later(call)
+        return new
 
     def step(self, dt: float) -> None:
-        self.stepping = True
+        own = vars(self)  # Past `__setattr__`, as this is at every step.
+        own["_unroused"] += dt
+        if self._unroused > _ROUSING_SECONDS and not self.callbacks.filter:
+            self._rouse()
+        own["stepping"] = True
         try:
-            self._guarded(super().step, dt)
+            self._guarded(self._keeper.as_physics, self._step, dt)
         finally:
-            self.stepping = False
+            own["stepping"] = self.callbacks.rousing = False
+
+    @property
+    def hides_sleep(self) -> bool:
+        """A game that sets the time for itself wants pymunk's sleeping, as pymunk has it."""
+        return self.sleep_time_threshold == _SLEEP_SECONDS
+
+    def _rouse(self) -> None:
+        self._unroused = 0.0
+        if self.hides_sleep:
+            self.callbacks.rousing, self.callbacks.roused = True, set()
+            self.functions.rouse()
+
+    def _step(self, dt: float) -> None:
+        if self.functions.bodies and self.hides_sleep and not self.callbacks.filter:
+            self.functions.try_sleepers(dt)
+        super().step(dt)
+        if self._unarranged:
+            self.arrange(())
+        if self._after_step and not self.callbacks.filter:
+            done: set[Hashable] = set()
+            while keys := [key for key in self._after_step if key not in done]:
+                for key in keys:
+                    done.add(key)
+                    try:
+                        self._after_step[key]()
+                    except (Exception, SystemExit) as error:
+                        self._failures.append(error)
+            self._after_step.clear()
 
     def _guarded(self, function: Callable[..., None], *arguments: Any) -> None:
         # cffi cannot raise through C, and hands any callback's exception to this hook instead.
@@ -174,31 +252,20 @@ class Space(pymunk.Space):
         self,
         collision_type_a: int | None = None,
         collision_type_b: int | None = None,
-        begin: Begin | None = None,
-        pre_solve: Begin | None = None,
-        post_solve: Begin | None = None,
-        separate: Begin | None = None,
+        begin: Callback | None = None,
+        pre_solve: Callback | None = None,
+        post_solve: Callback | None = None,
+        separate: Callback | None = None,
         data: Any = None,
     ) -> None:
+        self._keeper.before_registering()
         pair = (collision_type_a, collision_type_b)
         if begin is not None or pre_solve is not None:
             self.passages.filtered.add(pair)
-        if begin is not None and pair in self._watchers:
-            self._begins[pair], begin = begin, self._chain(pair)
-        super().on_collision(*pair, begin, pre_solve, post_solve, separate, data)
-
-    def watch(self, type_a: int, type_b: int | None, watcher: Begin) -> None:
-        """A `begin` callback that the author's own does not replace. Add it before set-up."""
-        self._watchers.setdefault((type_a, type_b), []).append(watcher)
-        super().on_collision(type_a, type_b, begin=self._chain((type_a, type_b)))
-
-    def _chain(self, pair: Pair) -> Begin:
-        def begin(arbiter: pymunk.Arbiter, space: pymunk.Space, data: Any) -> None:
-            for callback in (self._begins.get(pair), *self._watchers[pair]):
-                if callback:
-                    callback(arbiter, space, data)
-
-        return begin
+        given = (begin, pre_solve, post_solve, separate)
+        for phase, callback in zip(internals.PHASES, given, strict=True):
+            if callback is not None:
+                self.callbacks.set(pair, phase, callback, data)
 
     def read(self) -> Reading:
         raw, motions = self._reader.read(self)
@@ -208,7 +275,7 @@ class Space(pymunk.Space):
         return Reading(self._ids, motions, self._awake)
 
     def take_reading(self) -> None:
-        self.reading, self.revision_read = self.read(), self.revision
+        vars(self).update(reading=self.read(), revision_read=self.revision)
 
     def touching_pairs(self) -> list[tuple[int, int]]:
         """The ids of awake bodies that press on each other."""

@@ -1,15 +1,19 @@
 """What a tab asks the room to do. Each takes effect once, even across a reconnection."""
 
+from .changes import Ref, Set
 from .level import Level, RuleRef, Rules, Terms
 from .patches import Patch
 from .records import Record
 from .schema import message
-from .structure import Impulse, Joint, JointChange
+from .structure import Impulse
 
 # Emit.to is a player's id, or one of these.
 TO_ALL = 0
 TO_OTHERS = -1
 TO_OWNER = -2
+
+# In place of a prefab's name, for a body that was given to `space.add`.
+PLAIN_BODY = "#body"
 
 MAX_DICE = 10
 MAX_LINE_CHARACTERS = 200
@@ -21,12 +25,19 @@ MAX_STATE_BYTES = 64 * 1024
 
 @message(40)
 class Spawn:
+    """A new body, or one that comes back. With no `prefab`, it is one that set-up built.
+
+    `changes` are how it differs from what its recipe builds with `random` seeded by `seed`.
+    """
+
     prefab: str
     arguments: bytes
     terms: Terms
     outlives_spawner: bool
     record: Record
     parts: tuple[Record, ...] = ()
+    changes: tuple[Set, ...] = ()
+    seed: int = 0
 
 
 @message(41)
@@ -38,29 +49,14 @@ class Despawn:
 class Place:
     """Put a body somewhere, whoever owns it. Only as the effect of a rule.
 
-    Its parts go along. If `rigid`, they lose their own motion.
+    Its parts go along. If `rigid`, they lose their own motion. If `done`, the referee has moved
+    it as its owner, and will say so in a snapshot.
     """
 
     body: int
     motion: bytes
     rigid: bool = False
-
-
-@message(43)
-class SetData:
-    """Add the keys of a msgpack map to a body's data."""
-
-    body: int
-    data: bytes
-
-
-@message(44)
-class Attach:
-    """Fix a body to a parent at an angle, x and y; with no parent, let it go."""
-
-    body: int
-    parent: int | None = None
-    offset: tuple[float, float, float] = (0, 0, 0)
+    done: bool = False
 
 
 @message(45)
@@ -84,13 +80,17 @@ class Emit:
 
 @message(48)
 class Call:
-    """Ask the referee to run a rule. `hit` names two bodies whose collision several may report."""
+    """Ask the referee to run a rule. `hit` names two bodies whose collision several may report.
+
+    `epochs` are theirs, as the tab knew them.
+    """
 
     rule: str
     arguments: bytes
     once: bytes = b""
     after: float = 0
     hit: tuple[int, int] | None = None
+    epochs: tuple[int, int] | None = None
 
 
 @message(49)
@@ -168,34 +168,16 @@ class Reconsider:
     pass
 
 
-@message(63)
-class SetJoint:
-    """A break counts only if the sender owns the `witness`, a body that the joint acts on."""
-
-    change: JointChange
-    joint: Joint
-    witness: int | None = None
-
-
 @message(64)
 class Push:
     impulse: Impulse
-
-
-@message(65)
-class SetShapes:
-    """Replace the shapes of a body and its parts, in bytes that only tabs read."""
-
-    body: int
-    shapes: bytes
 
 
 Effect = (
     Spawn
     | Despawn
     | Place
-    | SetData
-    | Attach
+    | Set
     | Release
     | Answer
     | Emit
@@ -212,10 +194,34 @@ Effect = (
     | SetViewpoint
     | ChangeDefault
     | Reconsider
-    | SetJoint
     | Push
-    | SetShapes
 )
+
+
+# An effect counts as a message, or as many if it visits every body.
+_WEIGHTS: dict[type, float] = {Reset: 500, ChangeDefault: 100, Set: 1 / 8, Push: 1 / 8}
+
+
+def weight(effects: tuple[Effect, ...]) -> float:
+    """As how many messages they count, against the relay's limit on those."""
+    return sum(_WEIGHTS.get(type(effect), 1) for effect in effects)
+
+
+@message(44)
+class Edit:
+    """What one run of the game's code did. The relay answers with a Changed that has its serial.
+
+    `cause` tells that run from others, alike in every tab. For a collision callback, `met` are the
+    two shapes. It is `contested` if another tab may report the same. It is `foreseen` if the other
+    tabs of a predicted room have run the same code. `made` lists the new things, in order.
+    """
+
+    effects: tuple[Effect, ...]
+    cause: int = 0
+    met: tuple[Ref, ...] = ()
+    contested: bool = False
+    foreseen: bool = False
+    made: tuple[Ref, ...] = ()
 
 
 @message(39)
@@ -223,6 +229,7 @@ class Commit:
     """The outcome of one call: the new state and the rule's effects, or a refusal.
 
     A `patch` stands for the state. The first of a round comes with it, as the relay has none.
+    With the `call` 0, it is the work of `@game.step`.
     """
 
     epoch: int
@@ -245,4 +252,4 @@ class Say:
     text: str
 
 
-Action = Effect | Commit | Describe | Say
+Action = Effect | Edit | Commit | Describe | Say

@@ -1,4 +1,4 @@
-"""Whether a claim may take a body from its owner.
+"""Whether a claim may take a body from its owner, and whether another tab may change it.
 
 The relay decides by these rules. A tab asks them first, with what it knows, so that it does not
 start to simulate a body that it will not get.
@@ -54,6 +54,11 @@ def objection(body: Standing, bid: Bid, now: float, *, outdated: bool = False) -
         if body.handled and not (bid.shoving and bid.player < body.owner):
             return "handled"
     return "cooldown" if now < _ready_at(body, bid) else ""
+
+
+def is_guarded(terms: Terms, held: bool) -> bool:
+    """Whether only its owner, a rule, or a collision that it is in may change a body."""
+    return held or terms.policy in ("fixed", "request")
 
 
 def _ready_at(body: Standing, bid: Bid) -> float:

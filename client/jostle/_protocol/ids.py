@@ -7,6 +7,8 @@ is the player's avatar. Parts are numbered above all of these, from their whole'
 BLOCK = 1 << 24
 MAX_COUNT = BLOCK - 1
 MAX_PARTS = 1000
+# Set-up's scenery has numbers from here on, for the day that one of its bodies begins to move.
+FIRST_SCENERY = BLOCK // 2
 
 _PARTS = 1 << 52
 _PARTS_PER_WHOLE = 1024

@@ -65,7 +65,10 @@ class Listing:
 
 @part
 class Level:
-    """Sent by every tab as it joins. A body's number is its place in `bodies`."""
+    """Sent by every tab as it joins. A body's number is its place in `bodies`.
+
+    `seed` is what `random` was seeded with for set-up.
+    """
 
     quantum: float
     scenery: int
@@ -78,3 +81,4 @@ class Level:
     bandwidth: int = 4_000_000
     send_rate: int = 20
     computers: int = 0
+    seed: int = 0

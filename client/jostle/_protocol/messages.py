@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from .actions import Action, Attach
+from .actions import Action, Push, Reset
+from .changes import Ref, Set
 from .level import Level, Terms
 from .patches import Patch
 from .records import Record
 from .schema import Forwarded, message, part
-from .structure import Impulse, Joint, JointKey, PartState
+from .structure import Impulse, PartState
 
 VERSION = 3
 
@@ -47,7 +48,8 @@ class Hello:
     A `neutral` spectator, who must have the operator's `token`, is made the referee before any
     player. `first_state` is the CRC-32 of the state with which this tab's game begins. `browser`
     is a key that the tabs of one browser share, and `been_here` says that one of them has been in
-    this room. `readings` answers each Sample.
+    this room. `readings` answers each Sample. If set-up draws on `random`, `level` is built with
+    the seed 0, and `opening` starts a new room with another.
     """
 
     version: int
@@ -67,6 +69,7 @@ class Hello:
     token: str = ""
     prefabs: tuple[str, ...] = ()
     readings: tuple[Reading, ...] = ()
+    opening: Reset | None = None
 
 
 @message(2)
@@ -205,14 +208,13 @@ class Appear:
     record: Record | None
     delta: bytes = b""
     held: bool = False
-    data: bytes = b""
-    attachment: Attach | None = None
+    changes: tuple[Set, ...] = ()
+    seed: int = 0
     prefab: str = ""
     arguments: bytes = b""
     terms: Terms | None = None
     parts: tuple[PartState, ...] = ()
     pushes: tuple[Impulse, ...] = ()
-    shapes: bytes = b""
     by_rule: bool = False
 
 
@@ -324,10 +326,11 @@ class Welcome:
     rolls: tuple[Rolled, ...]
     allowance: Allowance | None = None
     level: bytes = b""
-    joints: tuple[Joint, ...] = ()
+    changes: tuple[Set, ...] = ()
     chat: tuple[Said, ...] = ()
     news: str = ""
     elsewhere: tuple[Elsewhere, ...] = ()
+    seed: int = 0
 
 
 @message(33)
@@ -341,6 +344,7 @@ class Sample:
     state: bytes | None
     level: bytes
     first_state: int
+    seed: int = 0
 
 
 @message(17)
@@ -396,11 +400,19 @@ class Gone:
 
 
 @message(24)
-class Data:
-    body: int
-    data: bytes
+class Changed:
+    """Keys as they now stand, and pushes. The other fields are those of the Edit.
+
+    A `serial` answers that action of this tab's: whatever else it asked for was refused.
+    """
+
+    changes: tuple[Set | Push, ...]
     sender: int = 0
     tick: int = 0
+    serial: int = 0
+    cause: int = 0
+    foreseen: bool = False
+    made: tuple[Ref, ...] = ()
 
 
 @message(25)
@@ -430,13 +442,6 @@ class Rejected:
     message: str
 
 
-@message(29)
-class Attached:
-    attachment: Attach
-    sender: int = 0
-    tick: int = 0
-
-
 @message(30)
 class Suspend:
     """To an owner: hold a body still, as it rests on something out of your sight; or let it go."""
@@ -452,33 +457,11 @@ class Patched:
     patch: Patch
 
 
-@message(34)
-class Jointed:
-    """A joint as it now stands: changed, come into sight, or in answer to a SetJoint."""
-
-    joint: Joint
-    sender: int = 0
-    tick: int = 0
-
-
 @message(35)
 class Broke:
-    """Comes after the Jointed that removes the joint. It is mail, so no Welcome loses it."""
+    """Comes after the Changed that removes the joint. It is mail, so no Welcome loses it."""
 
-    key: JointKey
-    sender: int = 0
-    tick: int = 0
-
-
-@message(36)
-class Pushed:
-    impulse: Impulse
-
-
-@message(37)
-class Shapes:
-    body: int
-    shapes: bytes
+    joint: Ref
     sender: int = 0
     tick: int = 0
 
@@ -516,16 +499,12 @@ Downward = (
     | Verdict
     | Asked
     | Gone
-    | Data
+    | Changed
     | Event
     | Run
     | Committed
     | Patched
     | Rejected
-    | Attached
     | Suspend
-    | Jointed
     | Broke
-    | Pushed
-    | Shapes
 )

@@ -3,8 +3,7 @@
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from math import hypot, inf
-from typing import Literal
+from math import hypot
 
 from .schema import MalformedError, part
 
@@ -40,22 +39,8 @@ MAX_PUSHERS = 256
 Drive = tuple[float, float, float]
 NO_DRIVE: Drive = (0, 0, 0)
 
-BodyType = Literal["dynamic", "kinematic", "static"]
 Pushed = tuple[tuple[int, int], ...]
 """Who has pushed a body lately, each with the serial of their last push that a state includes."""
-
-
-@part
-class Traits:
-    """Body type and mass. An infinite mass or moment is sent as 0."""
-
-    type: BodyType
-    mass: float
-    moment: float
-
-    @property
-    def true_moment(self) -> float:
-        return self.moment or inf
 
 
 @part
@@ -101,7 +86,6 @@ class Record:
     controls: Controls | None = None
     contacts: tuple[Contact, ...] = ()
     riding: tuple[int, bytes] | None = None
-    traits: Traits | None = None
     supports: tuple[int, ...] = ()
     pushed: Pushed = ()
     drive: Drive = NO_DRIVE
@@ -146,10 +130,6 @@ def check_record(record: Record) -> None:
         raise MalformedError("a body's drive is out of range")
     if record.riding:
         check_motion(record.riding[1])
-    if traits := record.traits:
-        masses = (traits.mass, traits.moment or 1)
-        if traits.type == "dynamic" and not all(1e-9 <= mass < 1e12 for mass in masses):
-            raise MalformedError("a dynamic body's mass and moment must be positive")
     for contact in record.contacts:
         if not is_sane(contact.place) or max(map(abs, contact.normal)) > 1.01:
             raise MalformedError("a contact is out of range")

@@ -1,20 +1,13 @@
-"""Parts, joints and pushes on the wire, and what tab and relay must work out alike for them."""
+"""Parts, attachments and pushes on the wire, and what tab and relay must work out alike."""
 
 from math import cos, sin
-from typing import Literal
 
-from .records import Motion, Pushed, Record
+from .records import MOTION, Motion, Pushed, Record
 from .schema import part
 
-MAX_JOINT_BYTES = 1024
-MAX_SHAPES_BYTES = 256 * 1024
 # A push is kept for this long after it is made, even if the owner's state includes it: a tab may
 # yet claim the body with an older state. Raising it covers slower connections, in more memory.
 PUSH_KEPT_SECONDS = 5
-
-JointKey = tuple[int, int]
-"""(A new number, 0) for a joint added in play. Else (the body that it was built with, a count)."""
-JointChange = Literal["add", "tune", "remove", "break"]
 
 
 @part
@@ -27,22 +20,11 @@ class PartState:
 
 
 @part
-class Joint:
-    """`a` and `b` are bodies or parts, or None for scenery. With no `settings` it is gone."""
+class Attachment:
+    """The value of a body's `PARENT` key: its parent, and its angle, x and y in that one's axes."""
 
-    key: JointKey
-    a: int | None
-    b: int | None
-    settings: bytes = b""
-
-    @property
-    def ends(self) -> list[int]:
-        return [end for end in (self.a, self.b) if end is not None]
-
-    @property
-    def is_built(self) -> bool:
-        """Whether every tab makes it by itself, in set-up, an avatar function or a prefab."""
-        return self.key[1] != 0
+    parent: int
+    offset: tuple[float, float, float]
 
 
 @part
@@ -50,6 +32,8 @@ class Impulse:
     """One push. Each `player` numbers their own with rising `serial`s, and 0 stands for rules.
 
     `at` is in the body's own axes if `local`, else in the world's. None is the centre of gravity.
+    `motion` is added to the body's own, number by number, whatever its mass. Those numbers whose
+    bits are in `assigned` replace it. `cause` is that of the Edit, for a tab that foresaw it.
     """
 
     body: int
@@ -58,6 +42,14 @@ class Impulse:
     impulse: tuple[float, float]
     at: tuple[float, float] | None = None
     local: bool = False
+    motion: bytes = b""
+    assigned: int = 0
+    cause: int = 0
+
+    @property
+    def places(self) -> bool:
+        """Whether it changes the body's pose, which is more than a push may do to any body."""
+        return bool(self.motion and (self.assigned & 7 or any(MOTION.unpack(self.motion)[:3])))
 
     def is_in(self, pushed: Pushed) -> bool:
         return any(player == self.player and serial >= self.serial for player, serial in pushed)

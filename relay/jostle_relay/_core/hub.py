@@ -7,7 +7,7 @@ from random import Random
 from typing import cast
 
 from jostle._protocol import messages as m
-from jostle._protocol.actions import Commit
+from jostle._protocol.actions import Commit, Edit
 from jostle._protocol.codes import is_game_id, normalise_room
 from jostle._protocol.schema import MalformedError
 from jostle._protocol.wire import bundle, encode, read_upward
@@ -172,7 +172,7 @@ class Hub:
         room.now = member.heard = now - room.origin
         if room.recovery and recovery.holds(room, room.recovery, member, message):
             return
-        if type(message) is m.Do and type(message.action) is Commit:
+        if type(message) is m.Do and isinstance(message.action, Commit | Edit):
             link.messages_left -= pacing.unasked(room, member, message.action)
             if link.messages_left < 0:
                 link.refill(self.limits, now)

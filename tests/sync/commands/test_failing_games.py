@@ -125,10 +125,13 @@ def test_a_rule_that_would_overfill_the_state_is_refused():
 def test_a_rule_that_does_too_much_for_one_message_is_refused(times, size):
     game = yard()
 
+    say = game.event(lambda room, sender, text: None)
+
     @game.rule
     def write(room, sender):
+        room.set_data("coin", text="x")
         for _ in range(times):
-            room.set_data("coin", text="x" * size)
+            room.emit(say, "x" * size)
 
     sim, ann, bob, cy = start(game)
     cy.room.call(write)
@@ -204,9 +207,7 @@ def test_a_tab_that_anothers_events_make_change_too_much_stays_in_and_agrees(flo
     def prod(room, sender):
         for n in islice(counter, 20):
             if flood == "spawn":
-                name = room.spawn(gem, x=5 + n)
-                if n % 50:
-                    room.despawn(name)
+                room.spawn(gem, x=5 + n)
             elif flood == "set_data":
                 room.set_data("coin", n=n)
             elif flood == "push":
@@ -222,7 +223,9 @@ def test_a_tab_that_anothers_events_make_change_too_much_stays_in_and_agrees(flo
         bob.room.emit(prod, to="others")
         sim.step()
     sim.run(1.5)
-    assert ["some are dropped" in notice for notice in ann.notices] == [True]
+    # Keys that keep changing wait their turn, so none of those is dropped.
+    dropped = [True] * (flood not in ("set_data", "joint"))
+    assert ["some are dropped" in notice for notice in ann.notices] == dropped
     assert_all_play(sim)
     views = [(set(p.room.bodies), set(p.room.joints), p.room.data("coin")) for p in sim.peers]
     assert views[0] == views[1]
@@ -434,8 +437,10 @@ def sweep_failures(seed):
         for _ in range(6 * (mischief == "joints")):
             room.add_joint(pymunk.PinJoint(coin, ground))
         for n in range({"effects": 1001, "bytes": 30, "bodies": 30, "calls": 41}.get(mischief, 2)):
-            if mischief in ("data", "bytes"):
-                room.set_data("coin", **{f"key{n * (mischief == 'data')}": bytes(3000)})
+            if mischief == "data":
+                room.set_data("coin", **{f"key{n}": bytes(3000)})
+            elif mischief == "bytes":
+                setattr(coin, f"key{n}", bytes(3000))
             elif mischief == "effects":
                 room.refresh_visibility()
             elif mischief == "bodies":

@@ -239,7 +239,7 @@ def test_a_rule_may_replace_the_state_and_a_misspelt_field_raises():
         sim.run(0.5)
         scores.add(ann.room.state.score)
     assert len(scores - {0}) == 1
-    with pytest.raises(UsageError, match="inside a rule"):
+    with pytest.raises(UsageError, match="or a rule"):
         ann.room.state = State()
     ann.room.call(slip)
     with pytest.raises(UsageError, match="no field 'scroe'"):

@@ -253,7 +253,7 @@ def test_set_up_cannot_depend_on_what_a_late_joiner_does_not_know_yet(what):
         Sim(game).join()
 
 
-def test_a_round_that_shares_other_bodies_than_the_first_is_named():
+def test_set_up_may_add_more_bodies_in_each_round():
     game = Game()
 
     @game.setup
@@ -263,5 +263,6 @@ def test_a_round_that_shares_other_bodies_than_the_first_is_named():
 
     sim = Sim(game)
     sim.join().room.reset()
-    with pytest.raises(UsageError, match="same bodies in every round"):
-        sim.run(1)
+    sim.run(1)
+    sim.join()
+    assert [list(peer.room.bodies) for peer in sim.peers] == [["ball0", "ball1"]] * 2

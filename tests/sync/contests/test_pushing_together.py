@@ -275,7 +275,9 @@ def test_a_player_stands_still_on_what_another_tab_holds_up(rtt):
     def hover(room, dt):
         if room.owns("tray") and not room.bodies["tray"].constraints:
             tray, frame = room.bodies["tray"], room.space.static_body
-            room.space.add(*(pymunk.PivotJoint(frame, tray, (x, 3)) for x in (-1, 1)))
+            pins = [pymunk.PivotJoint(frame, tray, (x, 3)) for x in (-1, 1)]
+            room.local(*pins)
+            room.space.add(*pins)
 
     sim = Sim(game, rtt=rtt)
     _, bob = sim.join("ann"), sim.join("bob")

@@ -401,12 +401,12 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "room": "limits random incarnation origin now empty_since requests token hits flush_at "
         "streaming awaited pings founder unweighed overweight custom_rules grid "
         "position_judged unsettled reconsider budget rations spoiled "
-        "probed recovery paid_until quiet_until parts pushed "
+        "probed recovery paid_until quiet_until parts pushed ledger removed collisions flushed "
         "elsewhere rooms locked listed kept_until stand_in as_of",
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
-        "poor rationed_at stored host commits_owed chat_paid_until",
+        "poor intent rationed_at stored host commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "
-        "angle reach veiled whole joints",
+        "angle reach veiled whole attachment placed_in",
     }
     groups = "group quota admission referee authority replication interest structure".split()  # noqa: SIM905
     grouped = [name for group in groups for name in getattr(desk.room(), group).__slots__]

@@ -86,7 +86,8 @@ def test_so_does_a_stack_of_crates_that_has_another_owner():
     assert drive(sim, ann, ["crate0", "crate1"], midway) < 0.3
     assert places == pytest.approx([2] * 6, abs=0.15)
     ann.room.bodies["truck"].velocity = 0, 0
-    ann.room.space.damping = 0.01
+    for peer in sim.peers:
+        peer.room.space.damping = 0.01
     sim.run(4)
     assert_agree(sim.peers, 0.01)
 

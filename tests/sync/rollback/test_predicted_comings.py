@@ -105,7 +105,6 @@ def test_a_rope_and_new_shapes_outlast_it_in_mid_swing_and_the_rope_breaks_once(
     b = sim.join("b")
     joint.max = 2.8
     a.room.space.add(pymunk.Circle(bob, 0.4))
-    a.room.sync_shapes("bob")
     sim.run(0.2)
     EVENTS[event](sim, a, b)
     sim.join("watcher", spectate=True)

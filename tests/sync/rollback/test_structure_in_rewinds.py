@@ -37,9 +37,6 @@ class PlainRoom(OneMachine):
     def push(self, name, impulse, at):
         self.bodies[name].apply_impulse_at_world_point(impulse, at)
 
-    def sync_shapes(self, name):
-        pass
-
     def step(self):
         super().step()
         for name, joint in list(self.joints.items()):
@@ -139,36 +136,30 @@ def kick(name, *velocity):
 
 def widen(room):
     hull(room, "crate").unsafe_set_vertices([(-0.5, -0.5), (0.8, -0.5), (0.8, 0.5), (-0.5, 0.5)])
-    room.sync_shapes("crate")
 
 
 def grease(room):
     hull(room, "crate").friction = 0
-    room.sync_shapes("crate")
 
 
 def replace_hull(room):
     body = room.bodies["crate"]
     room.space.remove(hull(room, "crate"))
     room.space.add(pymunk.Circle(body, 0.7, (0, 0.2)))
-    room.sync_shapes("crate")
 
 
 def extend(room):
     room.bodies["crate"].arm = arm = pymunk.Circle(room.bodies["crate"], 0.2, (0.6, -0.25))
     room.space.add(arm)
-    room.sync_shapes("crate")
 
 
 def retract(room):
     room.space.remove(room.bodies["crate"].arm)
-    room.sync_shapes("crate")
 
 
 def swell(room, me):
     if "Space" in me.keys:
         me.body.hull.unsafe_set_radius(me.body.hull.radius + 0.02)
-        room.sync_shapes(me.avatar)
 
 
 def fatten(room, me):
@@ -185,7 +176,6 @@ def punch(room, me):
         else:
             me.body.arm = pymunk.Circle(me.body, 0.3, (0.6, 0))
             room.space.add(me.body.arm)
-        room.sync_shapes(me.avatar)
 
 
 def tread(room, me):

@@ -192,8 +192,7 @@ def test_a_joint_to_a_hidden_body_is_not_sent():
     ann.room.blacklist("b", bob.room.me.id)
     sim.run(1)
     heard = []
-    bob._client.world.joints.receive = heard.append
-    bob._client.world.joints.synchronise = heard.extend
+    bob._client.world.replica._take = lambda changes: heard.extend(changes) or {}
     name = ann.room.add_joint(pymunk.PinJoint(ann.room.bodies["a"], ann.room.bodies["b"]))
     sim.run(1)
     bob.disconnect()
@@ -362,9 +361,7 @@ def test_mistakes_with_joints_name_their_fix():
         "at least 0": lambda: room.add_joint(pymunk.PinJoint(a, b), breaks_at=-1),
         "cannot be sent": lambda: room.add_joint(hooked),
         "only this tab has": lambda: room.add_joint(pymunk.PinJoint(a, loose)),
-        "with space.add": lambda: room.add_joint(pymunk.PinJoint(room.space.static_body, loose)),
-        "not a number": lambda: room.add_joint(pymunk.SimpleMotor(a, b, float("nan"))),
-        "room.remove_joint": lambda: room.space.remove(added),
+        "into NaN": lambda: room.add_joint(pymunk.SimpleMotor(a, b, float("nan"))),
         "spectator": lambda: watcher.add_joint(pymunk.PinJoint(*watcher.bodies.values())),
     }.items():
         with pytest.raises(UsageError, match=message):

@@ -5,7 +5,6 @@ import pytest
 from rigs import car, restart_relay
 from scenes import assert_agree, ball, game_of
 
-from jostle import UsageError
 from jostle._physics import geometry
 from jostle.testing import Sim
 
@@ -45,7 +44,6 @@ def test_new_shapes_reach_every_tab_a_late_joiner_and_the_next_owner():
     arm = pymunk.Segment(body, (-2, 0), (2, 0), 0.1)
     arm.sensor, arm.filter = True, pymunk.ShapeFilter(3, 1, 2)
     ann.room.space.add(nose, arm)
-    ann.room.sync_shapes("ball")
     sim.run(1)
     restart_relay(sim)
     late = sim.join("late")
@@ -57,7 +55,6 @@ def test_new_shapes_reach_every_tab_a_late_joiner_and_the_next_owner():
     assert taken.skin.radius == 1
     bob.room.space.remove(*[shape for shape in taken.shapes if shape is not taken.skin])
     taken.skin.unsafe_set_radius(0.5)
-    bob.room.sync_shapes("ball")
     sim.run(3)
     assert [list(peer.room.bodies["ball"].shapes) for peer in (ann, late)] == [
         [peer.room.bodies["ball"].skin] for peer in (ann, late)
@@ -80,7 +77,6 @@ def test_parts_mass_and_centre_of_gravity_follow():
     load.mass, load.filter = 4, pymunk.ShapeFilter(group=1)
     ann.room.space.add(load)
     next(iter(body.wheels[1].shapes)).unsafe_set_radius(0.5)
-    ann.room.sync_shapes(name)
     sim.run(3)
     for peer in (bob, sim.join("late")):
         copy = peer.room.bodies[name]
@@ -88,14 +84,3 @@ def test_parts_mass_and_centre_of_gravity_follow():
         assert account(copy.wheels[1]) == account(body.wheels[1])
     sim.run(1)
     assert_agree(sim.peers)
-
-
-def test_only_the_owner_syncs_shapes_and_only_so_many():
-    sim = Sim(snowball())
-    ann, bob = sim.join("ann"), sim.join("bob")
-    with pytest.raises(UsageError, match="Only the owner"):
-        bob.room.sync_shapes("ball")
-    body = ann.room.bodies["ball"]
-    ann.room.space.add(*[pymunk.Circle(body, 0.01, (index, 5)) for index in range(2000)])
-    with pytest.raises(UsageError, match="2001; the limit is 2000"):
-        ann.room.sync_shapes("ball")

@@ -56,7 +56,6 @@ def act(room, random, buggy, in_rule=False):
         case 5 if may:
             for shape in end.shapes:
                 shape.friction = random.random()
-            room.sync_shapes(name)
         case 6 if may and "#" in name:
             room.despawn(name)
         case 7:

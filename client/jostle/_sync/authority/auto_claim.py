@@ -1,9 +1,8 @@
-"""Claims that the game did not ask for by name: on touching, on approach, and on moving a prop."""
+"""Claims that the game did not ask for by name: on touching and on approach."""
 
 from pymunk import Vec2d
 
 from jostle._authoring.input import Input
-from jostle._physics import motion
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
@@ -29,7 +28,6 @@ class AutoClaim:
         self._clock = clock
         self._session = session
         self._ownership = ownership
-        self._props: dict[Entity, None] = {}
         self._predicted: dict[Entity, None] = {}
         self._tried: dict[Entity, dict[Entity, tuple[int, Vec2d, Vec2d]]] = {}
         """By copy and toucher: the epoch and both places when a gentle touch last claimed it."""
@@ -37,13 +35,10 @@ class AutoClaim:
         scene.removed.connect(self._forget)
 
     def _enrol(self, entity: Entity) -> None:
-        if entity.terms.policy == "shared":
-            self._props[entity], entity.placed = None, motion.read(entity.body)
         if entity.terms.predicted:
             self._predicted[entity] = None
 
     def _forget(self, entity: Entity) -> None:
-        self._props.pop(entity, None)
         self._predicted.pop(entity, None)
         self._tried.pop(entity, None)
 
@@ -56,7 +51,7 @@ class AutoClaim:
             self._tried.clear()
         for toucher, copy in touches:
             takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
-            if takeable and not copy.mine and not toucher.attachment:
+            if takeable and not copy.mine and not toucher.attachment and _moves(toucher):
                 impact = is_impact(self._scene.span, toucher, copy)
                 if impact or copy.terms.predicted:
                     self._ownership.claim(copy, "touch", toucher, impact=impact)
@@ -95,18 +90,7 @@ class AutoClaim:
             if not rival or rival.body.position.get_distance(entity.body.position) > toward.length:
                 self._ownership.claim(entity, "approach", me)
 
-    def claim_moved(self) -> None:
-        """Claim each "shared" body that the game, and not Jostle or physics, has moved."""
-        for entity in list(self._props):
-            if entity.placed and motion.read(entity.body)[:3] != entity.placed[:3]:
-                if entity.traits.type == "static":
-                    entity.disturb()
-                self._scene.smoothing.settle(entity)
-                self._scene.dirty.mark_if_jumped(entity, entity.placed)
-                entity.placed = motion.read(entity.body)
-                self._ownership.claim(entity, "move")
 
-    def note_places(self) -> None:
-        """After a step: where physics has left each "shared" body is not the game's doing."""
-        for entity in self._props:
-            entity.placed = motion.read(entity.body)
+def _moves(toucher: Entity) -> bool:
+    """A brick that is only struck has done nothing, and its tab would take the ball in mid-hit."""
+    return bool(toucher.is_dynamic or toucher.whole.player or any(toucher.motion()[3:]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from jostle._authoring.runner import Runner
+from jostle._physics.membership import belongs
 from jostle._physics.solver_boost import SolverBoost
 from jostle._physics.space import contacts_of, jointed_to
 from jostle._physics.windup import unwind
@@ -148,7 +149,7 @@ class Ownership:
         """Whether it is this tab's, and no other tab can be acting as its owner unheard of."""
         if not (entity.mine and self._session.in_doubt) or entity.player == self._session.me:
             return entity.mine
-        unheard = (do.action for do in self._session.unacknowledged)
+        unheard = self._session.unheard_effects()
         if any(isinstance(each, Spawn) and each.record.body == entity.number for each in unheard):
             return True
         others = [*self._roster.players.values(), *self._roster.spectators.values()]
@@ -172,8 +173,6 @@ class Ownership:
     def _adopt(self, entity: Entity, token: Token, *, as_drawn: bool) -> None:
         track = entity.track
         self._copies.batches.release(entity)
-        if track.newest and not self._scene.space.busy:
-            entity.take_traits(track.newest.traits)
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
             self._scene.move(entity, start)
@@ -194,7 +193,7 @@ class Ownership:
             if entity.is_dynamic and not scene.space.busy:
                 unwind(entity.body, scene.span * _JAMMED_VIEWS_PER_SECOND)
         # More iterations would make joints stiffer than on one machine, and change what breaks.
-        elif not scene.joints.breakable:
+        elif not any(map(belongs, scene.catalog.breakable)):
             self._solver_boost.adopted()
 
     def _surrender(self, entity: Entity) -> None:
@@ -293,8 +292,24 @@ class Ownership:
                 entity.claim, entity.calm_until = 0, -inf
         self._claims.clear()
 
+    def take_new(self, entity: Entity) -> None:
+        """This tab has added it, or brought it back."""
+        for member in entity.members:
+            member.owner, member.epoch = self._session.me, member.epoch + 1
+            self._scene.modes.pass_token(member, Token.GRANT)
+
+    def void(self, entity: Entity) -> None:
+        """The relay's account of it is about to replace whatever this tab has claimed."""
+        entity.claim = 0
+        self._scene.modes.pass_token(entity, Token.YIELD)
+
+    def lose_sight(self, entity: Entity) -> None:
+        previous, entity.owner = entity.owner, 0
+        self.report(entity, previous, "hidden")
+
     def _forget(self, entity: Entity) -> None:
         self.holding.pop(entity, None)
+        entity.owner = entity.claim = 0
 
 
 def _is_jolted(entity: Entity) -> bool:

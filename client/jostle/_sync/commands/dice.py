@@ -13,7 +13,7 @@ from jostle._sync.net.clock import Clock
 from jostle._sync.scene.scene import Scene
 from jostle.errors import UsageError
 
-from .context import Context
+from .acting import Acting
 
 # Raising it prepares more rolls at once, in a slower step.
 SLICES_PER_STEP = 2
@@ -25,13 +25,13 @@ _LOUDEST_KNOCK = 12.0
 
 class Dice:
     def __init__(
-        self, scene: Scene, clock: Clock, runner: Runner, output: Output, context: Context
+        self, scene: Scene, clock: Clock, runner: Runner, output: Output, acting: Acting
     ) -> None:
         self._scene = scene
         self._clock = clock
         self._runner = runner
         self._output = output
-        self._context = context
+        self._acting = acting
         self.rolls: list[Roll] = []
         self.unprepared: dict[Showing, None] = {}
         self._moving: dict[Showing, Roll] = {}
@@ -43,7 +43,7 @@ class Dice:
             raise UsageError(
                 f"room.roll takes a whole number of dice, 1 to {actions.MAX_DICE}, not {count!r}."
             )
-        self._context.do(actions.Roll(count))
+        self._acting.do(actions.Roll(count))
 
     def synchronise(self, rolls: tuple[m.Rolled, ...]) -> None:
         """Take the relay's latest rolls from a Welcome. Those already here carry on."""

@@ -11,20 +11,20 @@ from jostle._protocol import messages as m
 from jostle._sync.net.session import Session
 from jostle.errors import UsageError
 
-from .context import Context
+from .acting import Acting, Named
 
 _AUDIENCES = {"all": a.TO_ALL, "others": a.TO_OTHERS, "owner": a.TO_OWNER}
 
 
 class Events:
-    def __init__(self, session: Session, runner: Runner, codec: Codec, context: Context) -> None:
+    def __init__(self, session: Session, runner: Runner, codec: Codec, acting: Acting) -> None:
         self._session = session
         self._runner = runner
         self._codec = codec
-        self._context = context
+        self._acting = acting
 
-    def emit(self, event: Hook, arguments: tuple[Any, ...], to: Any, about: str | None) -> None:
-        if not self._context.allowed():
+    def emit(self, event: Hook, arguments: tuple[Any, ...], to: Any, about: Named | None) -> None:
+        if not self._acting.context(may_wait=True):
             return
         name = self._runner.hooks.name_of("event", event)
         check_arguments(event, *arguments)
@@ -35,9 +35,12 @@ class Events:
         if to == "owner" and about is None:
             raise UsageError('to="owner" needs about=, the name of the body.')
         packed = self._codec.pack(arguments, f"The arguments of {name}")
-        number = None if about is None else self._context.number(about)
-        self._context.do(a.Emit(name, packed, _AUDIENCES.get(to, to), number))
-        if to in ("all", self._session.me) and not self._context.in_rule:
+        number = None if about is None else self._acting.number(about)
+        self._acting.do(a.Emit(name, packed, _AUDIENCES.get(to, to), number))
+        caller = self._acting.caller
+        # Where another tab may report the same collision, only the relay knows whose event counts.
+        doubtful = self._acting.is_undecided and caller.meeting and caller.meeting.contested
+        if to in ("all", self._session.me) and not (self._acting.in_rule or doubtful):
             self.deliver(m.Event(self._session.me, 0, name, packed))
 
     def deliver(self, event: m.Event) -> None:
@@ -62,6 +65,11 @@ class Events:
         key = b"" if once is None else codec.pack(once, "A once key", a.MAX_ONCE_KEY_BYTES)
         call = a.Call(name, packed, key, after)
         # A game may ask on every step. One that is on its way will do, unless it was refused.
-        session = self._session
-        if not key or self._context.in_rule or call not in session.unheard(session.last_rejection):
-            self._context.do(call)
+        if not key or self._acting.in_rule or call not in self._asked():
+            self._acting.do(call)
+
+    def _asked(self) -> list[object]:
+        return [
+            *self._session.unheard(self._session.last_rejection),
+            *self._acting.recorder.waiting,
+        ]

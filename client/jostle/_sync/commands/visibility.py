@@ -8,42 +8,42 @@ from jostle._sync.net.session import Session
 from jostle._sync.scene.scene import Scene
 from jostle.errors import UsageError
 
-from .context import Context
+from .acting import Acting, Named
 from .referee import Referee
 
 
 class VisibilityCommands:
-    def __init__(self, scene: Scene, session: Session, context: Context, referee: Referee) -> None:
+    def __init__(self, scene: Scene, session: Session, acting: Acting, referee: Referee) -> None:
         self._scene = scene
         self._session = session
-        self._context = context
+        self._acting = acting
         self._referee = referee
 
-    def set_rules(self, name: str, rules: visibility.RuleSet | None) -> None:
-        self._context.do(a.SetRules(self._number(name), visibility._describe_set(rules)))
+    def set_rules(self, name: Named, rules: visibility.RuleSet | None) -> None:
+        self._acting.do(a.SetRules(self._number(name), visibility._describe_set(rules)))
 
-    def set_listed(self, name: str, player: int, black: bool, listed: bool) -> None:
+    def set_listed(self, name: Named, player: int, black: bool, listed: bool) -> None:
         player, number = checks.player_id(player), self._number(name)
         if black and listed and number == ids.avatar(player):
             raise UsageError("A player cannot be blacklisted from their own avatar.")
-        self._context.do(a.SetListed(number, player, black, bool(listed)))
+        self._acting.do(a.SetListed(number, player, black, bool(listed)))
 
-    def set_viewpoint(self, name: str, on: bool) -> None:
-        self._context.do(a.SetViewpoint(self._number(name), bool(on)))
+    def set_viewpoint(self, name: Named, on: bool) -> None:
+        self._acting.do(a.SetViewpoint(self._number(name), bool(on)))
 
     def change_default(self, rule: visibility.Rule, add: bool) -> None:
-        if self._context.allowed() and not self._is_referee():
+        if self._acting.context(may_wait=True) and not self._is_referee():
             raise UsageError("Only the referee changes the default visibility. Do it in a rule.")
-        self._context.do(a.ChangeDefault(visibility._describe(rule), add))
+        self._acting.do(a.ChangeDefault(visibility._describe(rule), add))
 
     def _is_referee(self) -> bool:
         return self._referee.appointment.player == self._session.me
 
-    def _number(self, name: str) -> int:
-        if not self._context.allowed():
+    def _number(self, name: Named) -> int:
+        if not self._acting.context(may_wait=True):
             return -1
-        if not self._is_referee() and not self._scene.registry.find(name).mine:
+        if not self._is_referee() and not self._acting.find(name).mine:
             raise UsageError(
                 f"Only the owner of {name!r} or the referee says who may see it. Do it in a rule."
             )
-        return self._context.number(name, unseen=self._is_referee())
+        return self._acting.number(name, unseen=self._is_referee())

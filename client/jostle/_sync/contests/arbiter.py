@@ -6,7 +6,7 @@ answer: it claims what can be claimed, replays copies, and lists those that must
 
 from pymunk import Vec2d
 
-from jostle._protocol.records import HANDLED, RESTING, STEP, TELEPORTED
+from jostle._protocol.records import HANDLED, NO_DRIVE, RESTING, STEP, TELEPORTED, Drive
 from jostle._sync.authority.auto_claim import AutoClaim
 from jostle._sync.net.clock import Clock
 from jostle._sync.remote.copies import Copies
@@ -232,3 +232,15 @@ class Arbiter:
                 lead.until = min(lead.until, tick - 1)
                 return normals
         return normals | self._contacts.contacts[avatar]
+
+
+class Uncontested:
+    """What snapshots ask of an arbiter, in a room where every tab simulates every body."""
+
+    touched = unsent = slack = frozenset[Entity]()
+
+    def __init__(self) -> None:
+        self.drives = self.tension = self
+
+    def take(self, entity: Entity) -> Drive:
+        return NO_DRIVE

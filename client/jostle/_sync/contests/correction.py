@@ -192,8 +192,6 @@ class Correction:
             return
         for member, pose in moved(whole, shift, turn).items():
             member.body.angle, member.body.position = pose
-            if member.placed:
-                member.placed = motion.read(member.body)
         if lead := self._replay.leads.get(whole):
             lead.trail.mend(shift, turn)
 

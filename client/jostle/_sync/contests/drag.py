@@ -3,17 +3,16 @@
 import pymunk
 
 from jostle._authoring.input import Input
+from jostle._physics import motion
 from jostle._protocol import messages as m
-from jostle._protocol.records import STEPS_PER_SNAPSHOT
 from jostle._protocol.schema import MAX_FLOAT
 from jostle._sync.authority.islands import island
 from jostle._sync.authority.ownership import Ownership
-from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
-from .hands import HAND_TICKS, Hands
+from .hands import Hands
 
 # Raising it picks up bodies further from the pointer.
 _REACH_VIEWS = 0.012
@@ -23,22 +22,19 @@ _ACCELERATION_VIEWS = 12
 
 class Drag:
     def __init__(
-        self, scene: Scene, clock: Clock, session: Session, input: Input, ownership: Ownership
+        self, scene: Scene, session: Session, input: Input, ownership: Ownership, hands: Hands
     ) -> None:
         self._scene = scene
-        self._clock = clock
         self._session = session
         self._input = input
         self._ownership = ownership
-        self.hands = Hands(scene, clock)
+        self.hands = hands
         self.wanted = False
         """The game has asked for dragging in this step."""
         self._entity: Entity | None = None
         self._anchor = (0.0, 0.0)
         self._may_grab = False
         """It has yet to ask for the body, since picking it or since another held it."""
-        self._told: tuple[m.Hand, int] | None = None
-        """The hand as the other tabs have it, and since which tick."""
         scene.removed.connect(self._forget)
 
     def drag(self, max_force: float | None, together: bool) -> str | None:
@@ -63,9 +59,12 @@ class Drag:
             force, round = min(max_force, MAX_FLOAT), self._session.identity.round
             hand = m.Hand(self._session.me, entity.number, self._anchor, target, force, round)
             self.hands.put(hand)
-            self._tell(hand if helping else None)
+            self.hands.tell(hand if helping else None)
         elif entity.mine:
-            body.position += target - body.local_to_world(self._anchor)
+            before, shift = entity.motion(), target - body.local_to_world(self._anchor)
+            if shift.length:
+                entity.put(motion.displaced(before, (0, *shift)))
+                self._scene.moved_by_hand(entity, before)
         return entity.name
 
     def _is_held_by_another(self, entity: Entity) -> bool:
@@ -93,19 +92,6 @@ class Drag:
                 self._entity, self._anchor, self._may_grab = entity, (x, y), True
                 return
 
-    def _tell(self, hand: m.Hand | None) -> None:
-        """Keep the other tabs up to date on a hand that this one does not simulate."""
-        told, tick = self._told, self._clock.tick
-        if not hand:
-            if told:
-                self._session.send(m.Hand(self._session.me))
-            self._told = None
-        elif not told or tick - told[1] >= (
-            HAND_TICKS / 4 if hand == told[0] else STEPS_PER_SNAPSHOT
-        ):
-            self._session.send(hand)
-            self._told = (hand, tick)
-
     def before_step(self) -> None:
         if not self.wanted:
             self.let_go()
@@ -115,7 +101,7 @@ class Drag:
     def let_go(self) -> None:
         if self._entity:
             self.hands.put(m.Hand(self._session.me))
-            self._tell(None)
+            self.hands.tell(None)
             self._ownership.release(self._entity.whole)
         self._entity = None
 

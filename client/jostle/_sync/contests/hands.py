@@ -5,9 +5,9 @@ from math import inf
 import pymunk
 
 from jostle._protocol import messages as m
-from jostle._protocol.records import STEPS_PER_SECOND
+from jostle._protocol.records import STEPS_PER_SECOND, STEPS_PER_SNAPSHOT
 from jostle._protocol.schema import MAX_FLOAT
-from jostle._sync.net.clock import Clock
+from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
@@ -22,9 +22,12 @@ HAND_TICKS = 60
 
 
 class Hands:
-    def __init__(self, scene: Scene, clock: Clock) -> None:
+    def __init__(self, scene: Scene, session: Session) -> None:
         self._scene = scene
-        self._clock = clock
+        self._session = session
+        self._clock = session.clock
+        self._told: tuple[m.Hand, int] | None = None
+        """This player's hand as the other tabs have it, and since which tick."""
         self._hands: dict[int, tuple[m.Hand, int]] = {}
         """By player, with the tick at which it was last heard of."""
         self._joints: dict[int, pymunk.PivotJoint] = {}
@@ -34,6 +37,19 @@ class Hands:
             self._hands.pop(hand.player, None)
         else:
             self._hands[hand.player] = (hand, self._clock.tick)
+
+    def tell(self, hand: m.Hand | None) -> None:
+        """Keep the other tabs up to date on a hand that this one does not simulate."""
+        told, tick = self._told, self._clock.tick
+        if not hand:
+            if told:
+                self._session.send(m.Hand(self._session.me))
+            self._told = None
+        elif not told or tick - told[1] >= (
+            HAND_TICKS / 4 if hand == told[0] else STEPS_PER_SNAPSHOT
+        ):
+            self._session.send(hand)
+            self._told = (hand, tick)
 
     def pull(self) -> None:
         """Before a step: keep a joint for each hand on a body that this tab simulates."""
@@ -49,13 +65,12 @@ class Hands:
                 if joint and joint.b is entity.body and joint in space.constraints:
                     del earlier[player]
                 else:
-                    joint = self._tie(entity)
+                    space.add(joint := self._tie(entity))
                 joint.a.position, joint.anchor_b = hand.target, hand.anchor
                 joint.max_force = hand.max_force if hand.max_force < MAX_FLOAT else inf
                 self._joints[player] = joint
         for joint in earlier.values():
-            if joint in space.constraints:
-                space.remove(joint)
+            space.remove(joint)
         for body in {joint.b for joint in self._joints.values()}:
             body.angular_velocity *= SPIN_KEPT_PER_STEP
 
@@ -66,5 +81,4 @@ class Hands:
         joint.error_bias = (1 - _CLOSING_PER_STEP) ** STEPS_PER_SECOND
         joint.max_bias = self._scene.span * _TOP_SPEED_VIEWS
         joint.hidden = True
-        self._scene.space.add(joint)
         return joint

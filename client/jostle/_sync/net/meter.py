@@ -18,8 +18,8 @@ class Meter:
         """What has been sent and not yet made up for, in seconds of each rate."""
         self._refilled = inf
 
-    def charge(self, size: int) -> None:
-        self._owed_messages += 1 / self.allowance.messages_per_second
+    def charge(self, size: int, messages: float = 1) -> None:
+        self._owed_messages += messages / self.allowance.messages_per_second
         self._owed_bytes += size / self.allowance.bytes_per_second
 
     def refill(self, now: float) -> None:
@@ -31,10 +31,10 @@ class Meter:
     def is_low(self) -> bool:
         return self._is_within(_RESERVE)
 
-    @property
-    def is_spent(self) -> bool:
-        return self._is_within(_LAST_RESERVE)
+    def is_spent(self, promised: int) -> bool:
+        """With so many more messages, that are yet to be charged."""
+        return self._is_within(_LAST_RESERVE, promised / self.allowance.messages_per_second)
 
-    def _is_within(self, reserve: float) -> bool:
+    def _is_within(self, reserve: float, more: float = 0) -> bool:
         most = self.allowance.burst_seconds * (1 - reserve)
-        return max(self._owed_messages, self._owed_bytes) > most
+        return max(self._owed_messages + more, self._owed_bytes) > most

@@ -1,5 +1,8 @@
 """Who is in the room."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from jostle._authoring.codec import Codec, UnreadableError
 from jostle._authoring.input import Input
 from jostle._authoring.readonly import read_only
@@ -19,6 +22,9 @@ class Roster:
         self._runner = runner
         self._codec = codec
         self._input = input
+        self.foreseen: Callable[[Player], Mapping[str, Any]] | None = None
+        self.meet: Callable[[Player], None] = lambda player: None
+        """Lets the present round share a player's attributes."""
         self.players: dict[int, Player] = {}
         self.spectators: dict[int, Player] = {}
         self.hosts: dict[int, int] = {}
@@ -45,7 +51,10 @@ class Roster:
 
     def update(self, presence: m.Presence) -> None:
         seated = presence.id in self.players
-        player = self.get(presence.id) or Player(presence.id, self._runner)
+        if not (player := self.get(presence.id)):
+            player = Player(presence.id, self._runner)
+            player._foreseen = self.foreseen
+            self.meet(player)
         player.name, player.seat, player.away = presence.name, presence.seat, presence.away
         player.computer = presence.host is not None
         if presence.host is not None:

@@ -8,7 +8,7 @@ from math import inf
 from typing import Literal
 
 from jostle._protocol import messages as m
-from jostle._protocol.actions import Action, Call, Commit, Emit
+from jostle._protocol.actions import Action, Call, Commit, Edit, Emit, weight
 from jostle._protocol.flow import Flow, echo
 from jostle._protocol.wire import bundle, encode
 
@@ -70,6 +70,8 @@ class Session:
         self.now = -inf
         """The driver's time at the last step."""
         self._meter = Meter()
+        self._promised = 0
+        """Actions that have been admitted, and wait for the game's function to return."""
         self._outbox: deque[bytes | m.Do] = deque()
         self._drafts: list[tuple[m.Do, Callable[[], Action]]] = []
         self._ids = count(1)
@@ -207,12 +209,19 @@ class Session:
         round = self.identity.round
         return (do.action for do in self.unacknowledged if do.round == round and do.serial > after)
 
+    def unheard_effects(self, *, commits: bool = False) -> Iterator[Action]:
+        """The same, with each Edit, or each Commit too, opened into its effects."""
+        for action in self.unheard():
+            opened = isinstance(action, Edit) or (commits and isinstance(action, Commit))
+            yield from action.effects if opened else (action,)  # type: ignore[union-attr]
+
     def rejected(self) -> None:
         self.last_rejection = self.ledger.serial
 
     def beat(self, now: float) -> None:
         """Called by the game loop, so that a tab which stops running stops being heard."""
         self._meter.refill(now)
+        self._promised = 0
         if self._greeted is not None and now - self._greeted > _WELCOME_SECONDS:
             self.closed(now)
         due = self._next_ping - (_RIDE_ALONG_SECONDS if self._outbox else 0)
@@ -232,21 +241,30 @@ class Session:
         if self.online:
             self._outbox.append(encoded := encode(message))
             # The relay charges a commit to whoever called the rule.
-            if not (isinstance(message, m.Do) and isinstance(message.action, Commit)):
-                self._meter.charge(len(encoded))
+            action = message.action if isinstance(message, m.Do) else None
+            if not (isinstance(action, Commit) and action.call):
+                more = weight(action.effects) if isinstance(action, Commit | Edit) else 0
+                self._meter.charge(len(encoded), 1 + more)
 
     @property
     def has_room(self) -> bool:
-        """For what can wait."""
+        """Whether to send what could as well wait, and be summed with what follows."""
         return self.online and not self._meter.is_low
+
+    @property
+    def last_step(self) -> int:
+        """The last tick whose physics has run."""
+        return self.clock.tick - (self.clock.before_physics or self.backdated)
 
     def admits_more(self) -> bool:
         """Whether the relay would take another action. If not, the caller drops it."""
-        spent = self._meter.is_spent
+        spent = self._meter.is_spent(self._promised)
+        self._promised += not spent
         self.too_fast |= spent
         return not spent
 
     def do(self, action: Action, tick: int | None = None) -> None:
+        self._promised = 0
         if isinstance(action, Emit | Call) and self._meter.is_low:
             self.too_fast = True
             return
@@ -258,7 +276,7 @@ class Session:
 
         It holds a body's motion, so it is dated by the last step that has moved bodies.
         """
-        self.do(action, self.clock.tick - self.clock.before_physics)
+        self.do(action, self.last_step)
         self._drafts.append((self.unacknowledged[-1], finish))
         if self.online:
             self._outbox[-1] = self.unacknowledged[-1]

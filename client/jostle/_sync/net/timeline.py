@@ -25,9 +25,9 @@ class Timeline:
             buffer.arrived(tick)
         self._waiting.setdefault(sender, deque()).append((tick, action))
 
-    def at_once(self, sender: int, tick: int, action: Callable[[], None]) -> None:
-        """For a deed that concerns nothing of its sender's that is drawn in the past."""
-        action()
+    def after(self, sender: int, tick: int, action: Callable[[], None]) -> None:
+        """For what was done between the physics of that tick and of the next."""
+        self.at(sender, tick and tick + 1, action)
 
     def hurry(self, sender: int) -> None:
         """A rule must find done whatever its caller did before calling."""

@@ -26,9 +26,10 @@ _Sheet = tuple[int, list[list[float]]]
 _NO_DELTA = bytes(DELTA.size)
 
 
-def is_plain(record: Record, entity: Entity) -> bool:
-    extra = record.flags or record.riding or record.controls or record.contacts
-    return not extra and (record.traits or entity.first_traits) == entity.traits
+def is_plain(record: Record) -> bool:
+    return not (
+        record.flags or record.riding or record.controls or record.contacts or record.pushed
+    )
 
 
 class Batch:
@@ -85,7 +86,7 @@ class Batch:
         absent = [entity for entity in self.places if entity.number not in listed]
         if len(absent) - len(records) > len(self.places) / 2:
             return None
-        return [e for e in absent if e.number not in records or not is_plain(records[e.number], e)]
+        return [e for e in absent if e.number not in records or not is_plain(records[e.number])]
 
     def take(
         self, snapshot: m.Snapshot, numbers: tuple[int, ...], records: dict[Entity, Record]

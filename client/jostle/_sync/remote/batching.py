@@ -57,7 +57,7 @@ class Batching:
         }
         for entity in [
             *missing,
-            *[e for e in own if e.number in numbers or not is_plain(own[e], e)],
+            *[e for e in own if e.number in numbers or not is_plain(own[e])],
         ]:
             self.release(entity)
         batch.take(snapshot, numbers, {e: record for e, record in own.items() if e in batch.places})
@@ -113,9 +113,8 @@ class Batching:
             if not (last and entity.track.samples and self._is_steady(entity)):
                 continue
             samples = [last, *entity.track.samples]
-            if entity.traits.type == "dynamic" and all(
-                sample.buffer is last.buffer
-                and (not sample.record or is_plain(sample.record, entity))
+            if entity.is_dynamic and all(
+                sample.buffer is last.buffer and (not sample.record or is_plain(sample.record))
                 for sample in samples
             ):
                 ticks = tuple(sample.tick for sample in samples)

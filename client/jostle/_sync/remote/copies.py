@@ -6,7 +6,7 @@ A copy stays a dynamic body with its true mass, so whatever hits it gets the rig
 from collections.abc import Container, Mapping
 
 from jostle._protocol import messages as m
-from jostle._protocol.records import unpack_delta, unpack_numbers
+from jostle._protocol.records import MOTION, Record, unpack_delta, unpack_numbers
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.jitter_buffer import JitterBuffers
 from jostle._sync.scene.entity import Entity, Sample, Track
@@ -22,7 +22,7 @@ from .interpolation import Interpolation
 from .landings import soften_landings
 from .prediction import Prediction
 from .sleep import RestingCopies
-from .snapshot_buffer import SnapshotBuffers
+from .snapshot_buffer import SnapshotBuffers, in_world
 
 _MOVED_ELSEWHERE = (Mode.ATTACHED, Mode.REPLAYED, Mode.FREE)
 
@@ -44,6 +44,7 @@ class Copies:
         scene.modes.entered[Mode.ATTACHED].connect(self.batches.release)
         scene.modes.left[Mode.ATTACHED].connect(self._detached)
         scene.removed.connect(self.forget)
+        scene.reshaped.connect(self.batches.release)
 
     def receive(self, snapshot: m.Snapshot) -> None:
         self._buffers.of(snapshot.sender).arrived(snapshot.tick, timely=not snapshot.late)
@@ -59,7 +60,8 @@ class Copies:
         buffer, tick = self._buffers.of(snapshot.sender), snapshot.tick
         numbers, quantum = unpack_numbers(snapshot.bodies), self._scene.quantum
         for record in snapshot.records:
-            if (entity := entities.get(record.body)) and entity not in taken:
+            entity = entities.get(record.body)
+            if entity and entity not in taken and not entity.track.overruled:
                 self.batches.release(entity)
                 sample = self._snapshots.decode(entity, record, b"", tick, buffer)
                 if not self.resting.takes_lying_down(entity, sample):
@@ -83,6 +85,25 @@ class Copies:
             sample = self._snapshots.decode(entity, record, appear.delta, appear.tick, buffer)
             entity.track.last = sample
         self.follow(entity)
+
+    def keep_exact(self, entity: Entity) -> None:
+        """The body has the motion of its last sample, with more digits than the wire carries."""
+        if (last := entity.track.last) and not last.platform:
+            entity.track.last = last._replace(motion=entity.motion())
+
+    def freeze(self, entity: Entity) -> None:
+        """A new owner is to carry on from the last word on it, not from where it has coasted."""
+        if last := entity.track.last:
+            entity.track.frozen = in_world(last)
+
+    def clear(self, entity: Entity) -> None:
+        entity.track = Track()
+
+    def overrule(self, entity: Entity, tick: int) -> None:
+        """Leave it to local physics from where the referee has put it, until its next Appear."""
+        record = Record(entity.number, entity.epoch, MOTION.pack(*entity.motion()))
+        self.restart(entity, m.Appear(entity.number, entity.owner, entity.epoch, tick, record))
+        entity.track.base, entity.track.overruled = None, True
 
     def follow(self, entity: Entity) -> None:
         """Steer it from now on, easing over from wherever it is."""

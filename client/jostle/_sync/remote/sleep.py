@@ -59,7 +59,6 @@ class RestingCopies:
         if (
             sample.flags & (RESTING | TELEPORTED) != RESTING
             or sample.platform
-            or sample.record.traits != last.record.traits
             or abs(dx) + abs(dy) + abs(turn) * entity.reach > self._scene.quantum
         ):
             return False

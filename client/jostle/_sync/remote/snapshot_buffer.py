@@ -69,7 +69,7 @@ class SnapshotBuffers:
             self.broken.add(entity)
         track.last, track.frozen = sample, None
         if sample.record:
-            entity.take_traits(sample.record.traits)
+            track.pushed = sample.record.pushed
             if sample.flags & TELEPORTED:
                 self._scene.jump(entity, in_world(sample))
 

@@ -4,12 +4,13 @@ Built as soon as it is heard of, a rocket would hang in the air ahead of the one
 it. What comes in about a body meanwhile waits with it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from jostle._protocol import ids
 from jostle._protocol import messages as m
+from jostle._protocol.changes import Set, subjects
 from jostle._sync.net.jitter_buffer import JitterBuffers
 from jostle._sync.net.session import Session
 from jostle._sync.net.timeline import Timeline
@@ -45,6 +46,7 @@ class Arrivals:
         self._expected: dict[int, _Expected] = {}
         self._held: dict[object, Callable[[], None]] = {}
         """What has been put off, in the order in which it came."""
+        self._about: dict[object, set[object]] = {}
 
     def sort(self, message: m.Downward, handle: Handle) -> None:
         """Handle a message now, or when its time comes."""
@@ -63,7 +65,9 @@ class Arrivals:
         """Its motion is that from before the first step that shows it."""
         self._expected[appear.body] = _Expected(appear, handle)
         self._buffers.of(appear.owner).arrived(appear.tick + 1)
-        self._put_off(appear.owner, appear.tick + 1, partial(self._build, appear.body))
+        self._put_off(
+            appear.owner, appear.tick + 1, partial(self._build, appear.body), [appear.body]
+        )
 
     def _build(self, number: int) -> None:
         expected = self._expected.pop(number)
@@ -72,13 +76,22 @@ class Arrivals:
             for snapshot in expected.snapshots:
                 self._copies.read(snapshot, {member.number: member for member in entity.members})
 
-    def _put_off(self, sender: int, tick: int, action: Callable[[], None]) -> None:
-        self._held[ticket := object()] = action
+    def _put_off(
+        self, sender: int, tick: int, action: Callable[[], None], about: Iterable[object]
+    ) -> None:
+        ticket = object()
+        self._held[ticket], self._about[ticket] = action, set(about)
         self._timeline.at(sender, tick, partial(self._release, ticket))
 
     def _release(self, ticket: object) -> None:
         if action := self._held.pop(ticket, None):
+            del self._about[ticket]
             action()
+
+    @property
+    def _awaited(self) -> set[object]:
+        """The bodies and things that something which has been put off is about."""
+        return {number for about in self._about.values() for number in about}
 
     def _holds(self, message: m.Downward, handle: Handle) -> bool:
         """Whatever cannot wait, and may be about a body that is expected, has it built at once."""
@@ -89,15 +102,19 @@ class Arrivals:
                     if expected.appear.owner == message.sender:
                         expected.snapshots.append(message)
                 return False
-            case m.Data() | m.Shapes() | m.Gone() | m.Attached() | m.Jointed() if (
+            case m.Changed() | m.Gone() if (
                 message.tick and message.sender in owners and not getattr(message, "hidden", False)
             ):
-                self._put_off(message.sender, message.tick, partial(handle, message))
+                self._put_off(
+                    message.sender, message.tick + 1, partial(handle, message), _subjects(message)
+                )
                 return True
             case m.Owners() if len(self._held) == len(self._expected):
                 urgent = any(number in self._expected for number, _ in message.tokens)
-            case m.Data() | m.Gone() | m.Appear() if len(self._held) == len(self._expected):
+            case m.Gone() | m.Appear() if len(self._held) == len(self._expected):
                 urgent = message.body in self._expected
+            case m.Changed():
+                urgent = not self._awaited.isdisjoint(_subjects(message))
             case m.Event():
                 urgent = not (message.tick and message.sender in owners)
             case _:
@@ -106,3 +123,14 @@ class Arrivals:
             for ticket in list(self._held):
                 self._release(ticket)
         return False
+
+
+def _subjects(message: m.Changed | m.Gone) -> Iterator[object]:
+    if isinstance(message, m.Gone):
+        yield message.body
+        return
+    for change in message.changes:
+        if isinstance(change, Set):
+            yield from (change.ref, *subjects(change.ref, change.ends))
+        else:
+            yield ids.whole_of(change.impulse.body)

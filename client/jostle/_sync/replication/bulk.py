@@ -11,8 +11,6 @@ from jostle._sync.scene.scene import Scene
 
 from .encoder import PLAIN, SLOW_QUANTA_PER_SECOND, Encoder, SnapshotDraft
 
-# Bodies asked at each snapshot. Raising it notices a new mass sooner, in a slower step.
-_TRAITS_POLLED = 16
 # A body, if it is to be sent, and its motion.
 _Row = tuple[Entity | None, float, float, float, float, float, float]
 
@@ -27,7 +25,6 @@ class BulkSender:
         self.awake: set[int] = set()
         self._listed: tuple[list[Entity | None], int] = ([], 0)
         """What `awake` was last made from, and its size then."""
-        self._polled = 0
 
     def send(self, draft: SnapshotDraft, watched: dict[Entity, None]) -> None:
         mine, reading = self._scene.registry.mine, self._scene.space.reading
@@ -37,7 +34,6 @@ class BulkSender:
             awake = mine.keys() & ids
             self.owed |= {mine[id]: None for id in self.awake - awake if id in mine}
             self.awake, self._listed = awake, (entities, len(awake))
-        self._poll_traits(entities)
         owed = [entity for entity in self.owed if entity.mine and not entity.attachment]
         self.owed = dict.fromkeys(sorted(owed, key=lambda entity: entity.number))
         if not (self.awake or self.owed):
@@ -104,15 +100,6 @@ class BulkSender:
             self._describe(entity, draft)
 
     def _describe(self, entity: Entity, draft: SnapshotDraft) -> None:
-        owed = self.owed.pop(entity, False) is None
-        if owed:
-            entity.traits = entity.read_traits()
+        self.owed.pop(entity, None)
         asleep = entity.id not in self.awake
         self._encoder.describe(entity, *self._encoder.motion(entity), draft, asleep=asleep)
-
-    def _poll_traits(self, awake: list[Entity | None]) -> None:
-        """Changing a body's type or mass wakes it, so only awake ones need asking."""
-        self._polled = self._polled + _TRAITS_POLLED if self._polled < len(awake) else 0
-        for entity in awake[max(0, self._polled - _TRAITS_POLLED) : self._polled]:
-            if entity and entity.read_traits() != entity.traits:
-                self.owed[entity] = None

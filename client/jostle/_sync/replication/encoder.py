@@ -31,7 +31,7 @@ from jostle._protocol.records import (
     pack_numbers,
 )
 from jostle._sync.authority.suspension import Suspension
-from jostle._sync.contests.arbiter import Arbiter
+from jostle._sync.contests.arbiter import Arbiter, Uncontested
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.contacts import Contacts
@@ -40,7 +40,7 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle.errors import UsageError
 
-PLAIN = (0, None, None, None, ())
+PLAIN = (0, None, None, ())
 # A body that is slower than this, and has moved less than that, is at rest. Raising either saves
 # bytes, and makes creeping bodies move in small jumps.
 SLOW_QUANTA_PER_SECOND = 5
@@ -49,6 +49,14 @@ _RADIANS_PER_QUANTUM = ANGLE_QUANTUM / 4
 _FAR = MAX_MAGNITUDE / 4
 # One snapshot mostly lists the same bodies as the last.
 _pack_numbers = lru_cache(maxsize=4)(pack_numbers)
+
+
+def not_finite(entity: Entity) -> UsageError:
+    return UsageError(
+        f"{entity.name!r} has a position or velocity that is not a finite number: "
+        f"{entity.body.position}, {entity.body.velocity}. Look for a division by zero, or a joint "
+        "between two bodies that are not dynamic."
+    )
 
 
 class SnapshotDraft:
@@ -77,7 +85,7 @@ class Encoder:
         input: Input,
         contacts: Contacts,
         suspension: Suspension,
-        arbiter: Arbiter,
+        arbiter: Arbiter | Uncontested,
     ) -> None:
         self._scene = scene
         self._clock = clock
@@ -87,19 +95,6 @@ class Encoder:
         self._contacts = contacts
         self._suspension = suspension
         self._arbiter = arbiter
-        self._statics: dict[Entity, None] = {}
-
-    def notice_moved_statics(self) -> None:
-        """A static body is never awake, so it has to be asked whether the game has moved it."""
-        if not self._statics or self._clock.tick % self._clock.send_interval:
-            return
-        self._statics = {e: None for e in self._statics if e.mine and e.traits.type == "static"}
-        for entity in self._statics:
-            told = entity.sent.motion
-            if told and not entity.attachment and entity.motion()[:3] != told[:3]:
-                entity.disturb()
-                self._scene.dirty.mark_if_jumped(entity, told)
-                self._scene.dirty.mark(entity)
 
     def motion(self, entity: Entity) -> tuple[Motion, Entity | None]:
         now = entity.motion()
@@ -119,12 +114,7 @@ class Encoder:
             self._scene.jump(entity, now := (angle, x, y, 0.0, 0.0, 0.0))
             return now
         body = entity.body
-        error = UsageError(
-            f"{entity.name!r} has a position or velocity that is not a finite number: "
-            f"{body.position}, {body.velocity}. Look for a division by zero, or a joint between "
-            "two bodies that are not dynamic."
-        )
-        self._runner.fault("the physics", error)
+        self._runner.fault("the physics", not_finite(entity))
         pymunk.Body.update_position(body, 0)  # clears the solver's pending correction
         self._scene.jump(entity, last := motion.still(entity.sent.base or entity.motion_ahead))
         return last
@@ -201,7 +191,6 @@ class Encoder:
         extras = (
             self._flags(entity),
             platform,
-            None if entity.traits == entity.first_traits else entity.traits,
             self._summary(entity) if entity.player else None,
             entity.pushed,
         )
@@ -215,8 +204,6 @@ class Encoder:
         sent.base, sent.motion, sent.platform, sent.tick = in_world, now, platform, tick
         sent.resting, sent.extras = bool(flags & RESTING), self._extras(entity, platform)
         sent.controls_epoch = None  # A claim's record may never reach the others.
-        if entity.traits.type == "static":
-            self._statics[entity] = None
         suspended = entity.mode is Mode.SUSPENDED
         return Record(
             entity.number,
@@ -226,7 +213,6 @@ class Encoder:
             self._controls(entity),
             self._contacts.report(entity) or entity.carried_at,
             (platform.number, MOTION.pack(*now)) if platform else None,
-            None if entity.traits == entity.first_traits else entity.traits,
             self._suspension.supports(entity) if sent.resting or suspended else (),
             entity.pushed,
             self._arbiter.drives.take(entity),

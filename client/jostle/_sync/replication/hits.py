@@ -1,90 +1,116 @@
-"""Reporting collisions, so that `@game.hit` counts each once in the room.
+"""Finding the collisions that `@game.hit` asks for, and reporting each from one tab."""
 
-Two owners see a meeting at different times, so each may see a hit that the other does not. If both
-counted theirs, whatever moves would be hit twice as often. So the tab of the body that struck is
-the judge. Where that is unclear both report, and the relay drops the echo.
-"""
-
-from enum import Enum, auto
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import pymunk
+from pymunk import Vec2d
 
 from jostle._authoring.codec import Codec
-from jostle._authoring.runner import Runner
-from jostle._protocol import ids
+from jostle._authoring.hooks import Hooks, takes_contact
+from jostle._physics.tags import tag_of
 from jostle._protocol.actions import Call
-from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 
-_Hit = tuple[str, Entity | None, Entity | None]
-# Raising it takes only faster bodies for projectiles, and for having struck anything.
-_FLYING_VIEWS_PER_SECOND = 0.05
-# A body struck if it came this many times as fast as the other. Raising it leaves more hits to
-# both tabs; near 1, each could leave one to the other.
-_CLEARLY = 2
+from .judging import Part, is_witness, part_in
+
+Pair = tuple[Entity | None, Entity | None]
 
 
-class _Part(Enum):
-    """What this tab's body did in a meeting with a copy."""
+@dataclass(slots=True, eq=False)
+class Hit:
+    rule: str
+    pair: Pair
+    epochs: tuple[int, ...]
+    contact: list[Vec2d] | None
+    """The fields of a `Contact`, if the rule takes one."""
 
-    STRUCK = auto()
-    """Or nothing is clear, or only one tab has a body in it."""
-    WAS_RUN_INTO = auto()
-    """The copy's tab judges, unless this tab takes the copy over by that touch."""
-    WAS_SHOT = auto()
+    @property
+    def bodies(self) -> list[Entity]:
+        return [entity for entity in self.pair if entity]
 
 
 class Hits:
     def __init__(
-        self, scene: Scene, clock: Clock, session: Session, runner: Runner, codec: Codec
+        self,
+        scene: Scene,
+        session: Session,
+        hooks: Hooks,
+        codec: Codec,
+        found: Callable[[Hit, pymunk.Arbiter], None],
     ) -> None:
-        self._scene = scene
-        self._clock = clock
         self._session = session
-        self._runner = runner
         self._codec = codec
-        self._fresh: dict[_Hit, _Part] = {}
-        self._unreported: dict[Entity, dict[_Hit, _Part]] = {}
-        self._despawned: dict[pymunk.Body, Entity] = {}
+        self._found = found
+        self._unsolved: dict[tuple[str, frozenset[pymunk.Shape]], tuple[Hit, pymunk.Shape]] = {}
+        for rule, types in hooks.hits.items():
+            detailed = takes_contact(hooks.named["rule"][rule])
+            scene.space.callbacks.watch(types, "begin", partial(self._began, rule, detailed))
+            if detailed:
+                scene.space.callbacks.watch(types, "post_solve", partial(self._solved, rule))
+
+    def _began(self, rule: str, detailed: bool, arbiter: pymunk.Arbiter) -> None:
+        if not arbiter.process_collision:
+            return
+        first, second = (e and e.whole for e in (tag_of(body).entity for body in arbiter.bodies))
+        epochs = tuple(entity.epoch if entity else 0 for entity in (first, second))
+        hit = Hit(rule, (first, second), epochs, _contact(arbiter) if detailed else None)
+        if detailed:
+            self._unsolved.setdefault((rule, frozenset(arbiter.shapes)), (hit, arbiter.shapes[0]))
+        self._found(hit, arbiter)
+
+    def _solved(self, rule: str, arbiter: pymunk.Arbiter) -> None:
+        if self._unsolved and (
+            found := self._unsolved.pop((rule, frozenset(arbiter.shapes)), None)
+        ):
+            hit, first = found
+            if hit.contact:
+                hit.contact[2] = arbiter.total_impulse * (1 if arbiter.shapes[0] is first else -1)
+
+    def after_step(self) -> None:
+        self._unsolved.clear()
+
+    def send(self, hit: Hit) -> None:
+        names = tuple(entity.name if entity else None for entity in hit.pair)
+        arguments = self._codec.pack((*names, *[hit.contact] * bool(hit.contact)), "A hit")
+        numbers = [entity.number if entity else -1 for entity in hit.pair]
+        (low, old), (high, new) = sorted(zip(numbers, hit.epochs, strict=True))
+        self._session.do(Call(hit.rule, arguments, hit=(low, high), epochs=(old, new)))
+
+
+def _contact(arbiter: pymunk.Arbiter) -> list[Vec2d]:
+    (a, b), points = arbiter.bodies, arbiter.contact_point_set.points
+    middles = [(each.point_a + each.point_b) / 2 for each in points] or [a.position]
+    point = sum(middles, Vec2d.zero()) / len(middles)
+    return [point, arbiter.normal, Vec2d.zero(), a.velocity - b.velocity]
+
+
+class OwnersHits:
+    """In the default mode, a hit is reported in the step that finds it, by the tab that judges."""
+
+    def __init__(self, scene: Scene, session: Session, hooks: Hooks, codec: Codec) -> None:
+        self._scene = scene
+        self._clock = session.clock
+        self._hits = Hits(scene, session, hooks, codec, self._found)
+        self._fresh: dict[tuple[str, Pair], tuple[Hit, Part]] = {}
+        self._unreported: dict[Entity, dict[tuple[str, Pair], tuple[Hit, Part]]] = {}
+        self._despawned: set[Entity] = set()
         scene.modes.entered[Mode.SIMULATED].connect(self._adopted)
-        for rule, types in self._runner.hooks.hits.items():
-            self._scene.space.watch(*types, partial(self._began, rule))
 
-    def _began(self, rule: str, arbiter: pymunk.Arbiter, *_: object) -> None:
-        if arbiter.process_collision:
-            first, second = (
-                entity.whole if (entity := self._entity(body)) else None for body in arbiter.bodies
-            )
-            # Between two shapes of one type, pymunk calls back once from each side.
-            if (rule, second, first) not in self._fresh:
-                self._fresh[rule, first, second] = self._part_in(arbiter, first, second)
-
-    def _part_in(self, arbiter: pymunk.Arbiter, own: Entity | None, copy: Entity | None) -> _Part:
-        if not (own and copy) or own.mine == copy.mine:
-            return _Part.STRUCK
-        (ours, theirs), toward = [body.velocity for body in arbiter.bodies], arbiter.normal
-        if copy.mine:
-            own, copy, ours, theirs, toward = copy, own, theirs, ours, -toward
-        if copy.track.coasted and copy.track.last and copy.track.last.buffer.is_starved:
-            return _Part.STRUCK  # A tab that has fallen silent judges nothing.
-        flying = self._scene.span * _FLYING_VIEWS_PER_SECOND
-        shooting = ours.length > flying and _is_projectile(own)
-        if theirs.length > flying and _is_projectile(copy):
-            outdone = not shooting or theirs.length > ours.length * _CLEARLY
-            return _Part.WAS_SHOT if outdone else _Part.STRUCK
-        run_into = -theirs.dot(toward) > max(flying, ours.dot(toward) * _CLEARLY)
-        return _Part.WAS_RUN_INTO if run_into and not shooting else _Part.STRUCK
-
-    def _entity(self, body: pymunk.Body) -> Entity | None:
-        return self._scene.registry.of(body) or self._despawned.get(body)
+    def _found(self, hit: Hit, arbiter: pymunk.Arbiter) -> None:
+        first, second = hit.pair
+        # Between two shapes of one type, pymunk calls back once from each side.
+        if (hit.rule, (second, first)) not in self._fresh:
+            part = part_in(self._scene.span, arbiter, first, second)
+            self._fresh.setdefault((hit.rule, hit.pair), (hit, part))
 
     def despawned(self, entity: Entity) -> None:
-        """A body that the game's own callback removes as it hits has still hit."""
-        self._despawned |= {member.body: member for member in entity.members}
+        """A body that this tab's own callback removes as it hits has still hit."""
+        self._despawned.add(entity)
 
     def _adopted(self, entity: Entity) -> None:
         """What it ran into after its owner fell silent is the new owner's to report."""
@@ -93,39 +119,21 @@ class Hits:
     def report(self) -> None:
         if not (self._fresh or self._unreported or self._despawned):
             return
+        self._hits.after_step()
         self._unreported = {e: hits for e, hits in self._unreported.items() if e.track.coasted}
         fresh, self._fresh = self._fresh, {}
-        despawned, self._despawned = self._despawned, {}
-        for hit, part in fresh.items():
-            rule, *pair = hit
-            bodies = [entity for entity in pair if entity]
+        despawned, self._despawned = self._despawned, set()
+        for key, (hit, part) in fresh.items():
+            bodies = hit.bodies
             if any(entity.settling > self._clock.tick for entity in bodies):
                 continue
-            taken = part is _Part.WAS_RUN_INTO and all(entity.mine for entity in bodies)
-            judges = (part is _Part.STRUCK or taken) and _is_witness(bodies)
-            if judges or any(entity.body in despawned for entity in bodies):
-                names = tuple(entity.name if entity else None for entity in pair)
-                low, high = sorted(entity.number if entity else -1 for entity in pair)
-                arguments = self._codec.pack(names, "A hit")
-                self._session.do(Call(rule, arguments, hit=(low, high)))
+            taken = part is Part.WAS_RUN_INTO and all(entity.mine for entity in bodies)
+            judges = (part is Part.STRUCK or taken) and is_witness(bodies)
+            if judges or not despawned.isdisjoint(bodies):
+                self._hits.send(hit)
             for entity in bodies:
                 if entity.mine:
                     # With the hit in its snapshots, no later owner takes it for unreported.
                     self._scene.dirty.mark(entity)
                 elif entity.track.coasted:
-                    self._unreported.setdefault(entity, {})[hit] = _Part.STRUCK
-
-
-def _is_projectile(entity: Entity) -> bool:
-    """Whether, if it flies, a player has sent it: by spawning it, or as no touch can take it."""
-    if entity.player:
-        return False
-    fired = entity.epoch == 1 and ids.spawner(entity.number) == entity.owner and not entity.by_rule
-    return fired or (entity.is_dynamic and entity.terms.policy not in ("touch", "shared"))
-
-
-def _is_witness(bodies: list[Entity]) -> bool:
-    """What runs into a body of this tab's that is lying still is its own tab's to report."""
-    own = [entity for entity in bodies if entity.mine]
-    moving = any(not entity.mine and not entity.track.rest for entity in bodies)
-    return bool(own) and not (moving and all(entity.sent.resting for entity in own))
+                    self._unreported.setdefault(entity, {})[key] = (hit, Part.STRUCK)

@@ -5,11 +5,14 @@ simulates a body applies those that its state lacks: as they come, and when it t
 """
 
 from collections.abc import Callable
+from typing import Any
 
+from jostle._physics import internals, motion
 from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol import actions as a
+from jostle._protocol import ids
 from jostle._protocol import messages as m
-from jostle._protocol.records import PUSHED, STEPS_PER_SECOND, Pushed
+from jostle._protocol.records import MOTION, PUSHED, STEPS_PER_SECOND, Pushed, is_sane
 from jostle._protocol.structure import PUSH_KEPT_SECONDS, Impulse
 from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
@@ -22,6 +25,8 @@ SERIALS_PER_TICK = 4096
 # How long a pushed copy beside this tab's bodies is left to local physics, beyond the wait for its
 # owner's word. Raising it keeps the two apart for longer, and lets the copy stray further.
 _FREE_TICKS = 20
+# Two tabs run the callback for one collision at most this far apart.
+_SAME_TICKS = 45
 
 
 class Pushes:
@@ -36,6 +41,10 @@ class Pushes:
         self._last: dict[Entity, int] = {}
         """When each body was last pushed or adopted, for as long as any tab may remember that."""
         self._foreseen: list[tuple[Entity, Impulse]] = []
+        self._guessed: dict[tuple[int, int], int] = {}
+        """By cause and body: when this tab's own run of a callback pushed one of its bodies."""
+        self._told: dict[tuple[int, int], int] = {}
+        """The same, for the pushes that came before this tab had run the callback."""
         scene.adopted.connect(self._adopted)
         scene.removed.connect(self._forget)
 
@@ -49,21 +58,56 @@ class Pushes:
         entity.pushes[impulse] = self._last[entity] = self._clock.tick
         if entity.mine:
             self._apply(entity, impulse)
-        elif entity.mode is Mode.REPLAYED:
+        elif entity.mode is Mode.REPLAYED and not impulse.cause:
             strike(entity, impulse)
         else:
             self._foreseen.append((entity, impulse))
+
+    def give(self, entity: Entity, impulse: Impulse, *, sudden: bool) -> None:
+        """This tab's own change to a body's motion, which shows at once even on a copy."""
+        entity.pushes[impulse] = self._last[entity] = self._clock.tick
+        if entity.mine:
+            self._apply(entity, impulse)
+        elif entity.mode is Mode.REPLAYED:
+            strike(entity, impulse)
+        elif sudden and (last := entity.track.last):
+            for member in entity.whole.members:
+                self._set_free(member, self._free_until(last.buffer.delay))
+            if entity.mode is Mode.FREE:
+                strike(entity, impulse)
+
+    def _free_until(self, delay: float) -> float:
+        return self._clock.tick + self._clock.round_trip * STEPS_PER_SECOND + delay + _FREE_TICKS
+
+    def is_first(self, cause: int, entity: Entity) -> bool:
+        """A callback has pushed one of this tab's bodies, as the deciding tab's run may too."""
+        return self._is_first(self._guessed, self._told, cause, entity)
+
+    def _is_first(
+        self, own: dict[Any, int], other: dict[Any, int], cause: int, entity: Entity
+    ) -> bool:
+        """Whichever of the two comes first takes effect, for as long as it goes on coming."""
+        key, tick = (cause, entity.number), self._clock.tick
+        for table in (own, other):
+            for old in [each for each, when in table.items() if tick - when > _SAME_TICKS]:
+                del table[old]
+        if key not in other:
+            own[key] = tick
+        return key not in other
 
     def take(self, entity: Entity, appear: m.Appear) -> None:
         """The relay's account, and what it has yet to hear from this tab. Before any adoption."""
         if not (appear.pushes or entity.pushes or entity.pushed):
             return
-        unheard = (each.impulse for each in self._session.unheard() if isinstance(each, a.Push))
-        own = [impulse for impulse in unheard if impulse.body == entity.number]
-        entity.pushes = dict.fromkeys(_in_order([*appear.pushes, *own]), self._clock.tick)
-        self._last[entity] = self._clock.tick
-        if entity.mine:
-            self._catch_up(entity)
+        unheard = (e.impulse for e in self._session.unheard_effects() if isinstance(e, a.Push))
+        own = [impulse for impulse in unheard if ids.whole_of(impulse.body) == entity.number]
+        pushes = _in_order([*appear.pushes, *own])
+        for member in entity.members:
+            its = [impulse for impulse in pushes if impulse.body == member.number]
+            member.pushes = dict.fromkeys(its, self._clock.tick)
+            self._last[member] = self._clock.tick
+            if member.mine:
+                self._catch_up(member)
 
     def _adopted(self, entity: Entity) -> None:
         if entity.track.newest:
@@ -80,7 +124,12 @@ class Pushes:
         if not impulse.is_in(entity.pushed):
             others = [each for each in entity.pushed if each[0] != impulse.player]
             entity.pushed = (*others, (impulse.player, impulse.serial))
-            strike(entity, impulse)
+            foreseen = impulse.cause and impulse.player != self._session.me
+            if not foreseen or self._is_first(self._told, self._guessed, impulse.cause, entity):
+                before = entity.motion()
+                strike(entity, impulse)
+                if impulse.places:
+                    self._scene.moved_by_hand(entity, before)
             for member in entity.members:
                 self._scene.dirty.mark(member, PUSHED)
 
@@ -92,15 +141,21 @@ class Pushes:
         beside: dict[Entity, bool] = {}
         for entity, impulse in foreseen:
             last = entity.track.last
-            if not last or entity.mine or entity.player or entity.held or entity.terms.predicted:
+            if (
+                impulse.cause
+                or not last
+                or entity.mine
+                or entity.player
+                or entity.held
+                or entity.terms.predicted
+            ):
                 continue
             if entity not in beside:
                 pile = self._pile(entity)
                 beside |= dict.fromkeys(pile, any(each.mine for each in pile))
             if beside[entity]:
-                wait = self._clock.round_trip * STEPS_PER_SECOND + last.buffer.delay
                 for member in entity.members:
-                    self._set_free(member, self._clock.tick + wait + _FREE_TICKS)
+                    self._set_free(member, self._free_until(last.buffer.delay))
                 if entity.mode is Mode.FREE:
                     strike(entity, impulse)
         if self._last and self._clock.tick % (STEPS_PER_SECOND // 2) == 0:
@@ -151,7 +206,16 @@ def _in_order(impulses: list[Impulse]) -> list[Impulse]:
 
 def strike(entity: Entity, impulse: Impulse) -> None:
     body = entity.body
-    if entity.is_dynamic and not entity.attachment:
+    if entity.attachment or entity.is_platform:
+        return
+    if impulse.motion:
+        rows = enumerate(zip(motion.read(body), MOTION.unpack(impulse.motion), strict=True))
+        new: Any = tuple(it if impulse.assigned >> n & 1 else own + it for n, (own, it) in rows)
+        if is_sane(new):
+            motion.write(body, new)
+            if entity.is_static:
+                entity.disturb()
+    elif entity.is_dynamic:
         at = impulse.at or body.center_of_gravity
         point = body.local_to_world(at) if impulse.local or not impulse.at else at
-        body.apply_impulse_at_world_point(impulse.impulse, point)
+        internals.apply_impulse(body, impulse.impulse, point)

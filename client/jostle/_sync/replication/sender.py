@@ -13,8 +13,7 @@ from jostle._protocol.records import (
     Record,
 )
 from jostle._sync.authority.ownership import Ownership
-from jostle._sync.contests.arbiter import Arbiter
-from jostle._sync.net.clock import Clock
+from jostle._sync.contests.arbiter import Arbiter, Uncontested
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
 from jostle._sync.scene.attachments import Attachments
@@ -34,20 +33,22 @@ _ATTACHED_TICKS = 30
 
 
 class Sender:
+    present_flags = 0
+    """What marks a record as one of this very step."""
+
     def __init__(
         self,
         scene: Scene,
-        clock: Clock,
         session: Session,
         attachments: Attachments,
         riders: Riders,
         ownership: Ownership,
-        arbiter: Arbiter,
+        arbiter: Arbiter | Uncontested,
         encoder: Encoder,
         bulk: BulkSender,
     ) -> None:
         self._scene = scene
-        self._clock = clock
+        self._clock = session.clock
         self._session = session
         self._attachments = attachments
         self._riders = riders
@@ -62,7 +63,6 @@ class Sender:
 
     def record(self, entity: Entity, flags: int = 0) -> Record:
         """A record of it now, for a claim or a spawn. Later deltas build on it."""
-        entity.traits = entity.read_traits()
         now, platform = self._encoder.motion(entity)
         entity.sent.previous = (self._clock.tick, now, platform)
         flags |= self._dirty.flags.pop(entity, 0)
@@ -120,7 +120,6 @@ class Sender:
         urgent, self._dirty.flags = self._dirty.flags, {}
         for entity, flags in urgent.items():
             if entity.id in mine:
-                entity.traits = entity.read_traits()
                 self._encoder.describe(
                     entity, *self._encoder.motion(entity), draft, flags, force=True
                 )
@@ -182,8 +181,6 @@ class Sender:
         sent.previous = (tick, now, platform)
         if entity in self._dirty.flags:
             return
-        if due:
-            entity.traits = entity.read_traits()
         if previous and previous[0] == tick - 1 and not entity.attachment:
             _, earlier, earlier_platform = previous
             jumped = earlier_platform is platform and self._dirty.has_jumped(earlier, now)

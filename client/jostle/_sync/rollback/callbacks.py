@@ -1,74 +1,62 @@
-"""The game's collision callbacks in a rewind: they filter and push again, and repeat nothing."""
+"""The game's collision callbacks in a predicted room, where a rewind runs them again."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import partial
 from typing import Any
 
 import pymunk
 
+from jostle._authoring.context import Context, Role
+from jostle._authoring.modules import seeded
 from jostle._authoring.runner import Runner
-from jostle._physics import internals
-from jostle._physics.space import Space
+from jostle._physics.callbacks import Callback
+from jostle._physics.internals import Pair
+from jostle._physics.tags import tag_of
+from jostle._sync.changes.collisions import Collisions, Meeting
 from jostle._sync.net.clock import Clock
+from jostle._sync.replication.judging import rank
+from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.scene import Scene
 
-from .contents import Contents
-from .history import Frame, History
-from .names import RememberedNames
 from .repeats import Repeats
-from .ticks import HISTORY
-
-_Callback = Callable[[pymunk.Arbiter, pymunk.Space, Any], None]
 
 
-class Callbacks:
-    """`room` acts in a callback the first time that its collision is found, even in a rewind."""
+def witness(bodies: list[Entity]) -> Entity | None:
+    """The one whose owner reports a collision."""
+    return max((each.whole for each in bodies if not each.is_platform), key=rank, default=None)
 
-    def __init__(
-        self,
-        space: Space,
-        clock: Clock,
-        runner: Runner,
-        history: History,
-        contents: Contents,
-        names: RememberedNames,
-    ) -> None:
-        self._space = space
-        self._clock = clock
-        self._runner = runner
-        self._history = history
-        self._contents = contents
-        self._names = names
+
+class SimulatedCollisions(Collisions):
+    """Sounds play, and `room` acts at once, the first time that a collision is found."""
+
+    adopts_guesses = True
+
+    def __init__(self, scene: Scene, clock: Clock, runner: Runner, *, draws: bool) -> None:
+        super().__init__(scene, clock, runner)
+        self._draws = draws
         self.repeats = Repeats()
-
-    def running(self) -> AbstractContextManager[None]:
-        return internals.callbacks_replaced(self._space, self._call)
-
-    def silenced(self, frame: Frame) -> AbstractContextManager[None]:
-        """While a frame is restored, each contact is filtered as it was then."""
-        return internals.callbacks_replaced(self._space, partial(_as_then, frame))
+        self.is_rewinding = False
 
     def _call(
-        self, phase: str, pair: object, callback: _Callback, arbiter: pymunk.Arbiter, *rest: Any
+        self, phase: str, pair: Pair, callback: Callback, arbiter: pymunk.Arbiter, data: Any
     ) -> None:
-        tick, runner, outer = self._clock.tick, self._runner, self._runner.is_replay
-        first, second = arbiter.shapes
-        for holder in (first, second, first.body, second.body):
-            if holder:
-                self._history.follow(holder, tick + 2 * HISTORY)
-        cause, self._names.cause = self._names.cause, (key := (phase, pair, first, second))
-        if phase == "separate" or arbiter.is_first_contact:
-            runner.is_replay = self.repeats.is_repeat(key, tick)
-            if outer and (first.body in self._contents.gone or second.body in self._contents.gone):
-                runner.is_replay = True
-        try:
-            callback(arbiter, *rest)
-        finally:
-            runner.is_replay, self._names.cause = outer, cause
+        space, replayed = self._scene.space, self.is_rewinding
+        meeting = Meeting(self, phase, pair, arbiter)
+        if space.stepping and (phase == "separate" or arbiter.is_first_contact):
+            key = (phase, pair, *arbiter.shapes)
+            replayed = self.repeats.is_repeat(key, self._clock.tick)
+            replayed |= self.is_rewinding and any(map(self._has_gone, arbiter.bodies))
+        simulated = space.stepping or replayed or self._runner.context.simulated
+        context = Context(Role.COLLISION, None, replayed, simulated, meeting=meeting)
+        if self._draws:
+            with seeded(f"{meeting.cause} {self._clock.tick}"):
+                self._runner.run(context, callback, arbiter, space, data)
+        else:
+            self._runner.run(context, callback, arbiter, space, data)
 
+    def _has_gone(self, body: pymunk.Body) -> bool:
+        entity = tag_of(body).entity
+        return bool(entity and not self._scene.registry.has(entity))
 
-def _as_then(
-    frame: Frame, phase: str, pair: object, callback: _Callback, arbiter: pymunk.Arbiter, *_: Any
-) -> None:
-    if phase in ("begin", "pre_solve"):
-        arbiter.process_collision = internals.was_processed(arbiter, frame.contacts)
+    def decides(self, meeting: Meeting) -> bool:
+        meeting.contested = True
+        found = witness(meeting.entities)
+        return bool(found and found.mine)

@@ -3,8 +3,8 @@
 import pymunk
 
 from jostle._physics import motion
-from jostle._protocol.actions import Attach
 from jostle._protocol.records import TELEPORTED
+from jostle._protocol.structure import Attachment
 from jostle._sync.scene.attachments import Attachments
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
@@ -14,7 +14,7 @@ from .journal import Journal
 from .ticks import tick_of
 
 # Each attached body, parents first, with its parent, its place there and its softened shapes.
-_Loads = dict[Entity, tuple[Entity, Attach, list[pymunk.Shape]]]
+_Loads = dict[Entity, tuple[Entity, Attachment, list[pymunk.Shape]]]
 
 
 class Carrying:
@@ -67,10 +67,9 @@ class Carrying:
         """As at a past tick, or with None as now."""
         loads = self.snapshot() if tick is None else self._loads.get(tick, {})
         if loads or self._current:
-            with self._journal.contents.alterations.muted():
-                for wanted, each in ((False, self._current), (True, loads)):
-                    for shape in (shape for _, _, shapes in each.values() for shape in shapes):
-                        shape.sensor = wanted
+            for wanted, each in ((False, self._current), (True, loads)):
+                for shape in (shape for _, _, shapes in each.values() for shape in shapes):
+                    shape.sensor = wanted
         self._current = loads
 
     def place(self) -> None:

@@ -4,9 +4,9 @@ from functools import partial
 
 import pymunk
 
-from jostle._physics import motion, settings
-from jostle._physics.settings import WEIGHT
+from jostle._physics import motion
 from jostle._protocol import messages as m
+from jostle._protocol.changes import POSE
 from jostle._protocol.records import (
     BEFORE_STEP,
     MOTION,
@@ -58,6 +58,9 @@ class Corrections:
         )
         self.jumped: set[Entity] = set()
         """Those that the next rewind teleports, whose pictures must not slide."""
+        self._new: set[Entity] = set()
+        """Built since the last step, and yet to be given the relay's account."""
+        scene.added.connect(self._new.add)
         scene.removed.connect(lambda entity: self._aboard.pop(entity, None))
 
     def receive(self, snapshot: m.Snapshot) -> None:
@@ -65,18 +68,17 @@ class Corrections:
         tick = min(snapshot.tick + self._inputs.of(snapshot.sender).lag, self._clock.tick + AHEAD)
         told: dict[Entity, Motion] = {}
         for record in snapshot.records:
-            if (entity := entities.get(record.body)) and not entity.is_platform:
-                traits = entity.traits
+            entity = entities.get(record.body)
+            if entity and not (entity.is_platform or entity.track.overruled):
                 now = self._take(entity, record, b"", tick)
-                if entity.traits.type == "static":
-                    if not entity.mine:
-                        self._move_now(entity, now)
+                if entity.is_static:
+                    self._put_static(entity, now, record.flags, tick)
                 elif not record.flags & UNSETTLED:
                     told[entity] = now
                 elif record.flags & BEFORE_STEP:
-                    self._edit(entity, now, record.flags, tick, entity.traits != traits)
+                    self._edit(entity, now, record.flags, tick)
         for index, entity in enumerate(map(entities.get, unpack_numbers(snapshot.bodies))):
-            if entity and (base := entity.track.base):
+            if entity and not entity.track.overruled and (base := entity.track.base):
                 told[entity] = _raw(entity, unpack_delta(base, snapshot.deltas, quantum, index))
                 self.resting.forget(entity)
         if snapshot.late:
@@ -86,8 +88,6 @@ class Corrections:
 
     def _take(self, entity: Entity, record: Record, delta: bytes, tick: int) -> Motion:
         entity.track.base = MOTION.unpack(record.motion)
-        if not entity.mine:
-            entity.take_traits(record.traits)
         now = motion_of(record, delta, self._scene.quantum)
         now = _raw(entity, motion.still(now) if max(map(abs, now[3:])) > _ABSURD_SPEED else now)
         platform = record.riding and self._scene.registry.by_number.get(record.riding[0])
@@ -102,11 +102,17 @@ class Corrections:
             self.resting.forget(entity)
         return now
 
-    def _edit(self, entity: Entity, now: Motion, flags: int, tick: int, reweighed: bool) -> None:
+    def _put_static(self, entity: Entity, now: Motion, flags: int, tick: int) -> None:
+        """No frame restores a static body, so its pose is a key like any other."""
+        if not entity.mine:
+            phase = Phase.BEFORE_PHYSICS if flags & BEFORE_STEP else Phase.AFTER_PHYSICS
+            with self._journal.since(moment(tick, phase)):
+                self._journal.settle({(entity.thing, POSE): now[:3]})
+            self._journal.placed(entity.body)
+
+    def _edit(self, entity: Entity, now: Motion, flags: int, tick: int) -> None:
         """Its owner's game has changed it. That counts as input, and is not waited with."""
-        when, weight = moment(tick, Phase.BEFORE_PHYSICS), settings.read(entity.body, WEIGHT)
-        if reweighed:
-            self._journal.schedule(when, partial(settings.write, entity.body, WEIGHT, weight))
+        when = moment(tick, Phase.BEFORE_PHYSICS)
         if flags & TELEPORTED:
             self._journal.schedule(when, partial(put, entity.body, now))
             self._journal.jumped_at[entity] = tick
@@ -121,7 +127,8 @@ class Corrections:
     def appear(self, entity: Entity, appear: m.Appear) -> None:
         """The relay's account of a body: new, newly in sight, or placed by a rule."""
         journal, history, record = self._journal, self._history, appear.record
-        is_new = journal.contents.is_new(entity.body)
+        is_new = entity in self._new
+        self._new.discard(entity)
         if not (record or is_new):
             return
         flags = record.flags if record and not appear.delta else 0
@@ -130,7 +137,8 @@ class Corrections:
         if record and recent and not flags & RESTING:
             after = moment(appear.tick + 1, Phase.BEFORE_CONTROL)
             before = moment(appear.tick, Phase.BEFORE_PHYSICS)
-            when = min(when, before if flags & BEFORE_STEP else after)
+            born = is_new and appear.prefab and flags & UNSETTLED
+            when = min(when, before if flags & BEFORE_STEP else after + bool(born))
         now = motion.read(entity.body)
         if record:
             now = self._take(entity, record, appear.delta, appear.tick)
@@ -147,8 +155,10 @@ class Corrections:
         # A body that has just been made or placed may well be about to fall.
         if appear.delta or flags & RESTING or (record and not (appear.by_rule or flags)):
             self.resting.doubt_footing(entity, tick_of(when), now)
-        if is_new:
-            journal.contents.backdate(entity.body, when)
+        if flags & TELEPORTED and not (is_new or flags & UNSETTLED):
+            journal.placed_at[entity] = tick_of(when)
+        if is_new and entity.whole is entity:
+            journal.arrived(entity, when)
         if history.frames:
             edit = partial(put, entity.body, now)
             if when < journal.now:
@@ -204,6 +214,7 @@ class Corrections:
         self.footing.restart(tick)
 
     def trim(self, before: int) -> None:
+        self._new.clear()
         self.footing.trim(before)
         self._told = {tick: told for tick, told in self._told.items() if tick >= before}
 

@@ -5,24 +5,22 @@ from math import inf
 import pymunk
 
 from jostle._protocol import messages as m
+from jostle._protocol.changes import PRESENCE
 from jostle._protocol.schema import MAX_FLOAT
-from jostle._sync.contests.drag import Drag
 from jostle._sync.contests.hands import SPIN_KEPT_PER_STEP, Hands
-from jostle._sync.net.clock import Clock
+from jostle._sync.net.session import Session
 from jostle._sync.scene.scene import Scene
+from jostle._sync.scene.things import Reach
 
 from .inputs import Grip, Inputs
+from .journal import Journal
 from .ticks import HISTORY
 
 
-class QuietDrag(Drag):
-    def _tell(self, hand: m.Hand | None) -> None:
-        """It goes with the rest of the input."""
-
-
 class TimedHands(Hands):
-    def __init__(self, scene: Scene, clock: Clock, inputs: Inputs) -> None:
-        super().__init__(scene, clock)
+    def __init__(self, scene: Scene, session: Session, inputs: Inputs, journal: Journal) -> None:
+        super().__init__(scene, session)
+        self._journal = journal
         self._inputs = inputs
         self._own: m.Hand | None = None
         self._tied: dict[tuple[int, pymunk.Body], tuple[pymunk.PivotJoint, int]] = {}
@@ -30,6 +28,14 @@ class TimedHands(Hands):
 
     def put(self, hand: m.Hand) -> None:
         self._own = hand
+
+    def tell(self, hand: m.Hand | None) -> None:
+        """It goes with the rest of the input."""
+
+    def _want(self, joint: pymunk.Constraint, wanted: bool) -> None:
+        thing = self._scene.catalog.thing(joint)
+        thing.reach = Reach.DECORATION
+        self._journal.write({(thing, PRESENCE): wanted})
 
     def pull(self) -> None:
         """Not until the input is fixed."""
@@ -53,13 +59,13 @@ class TimedHands(Hands):
             joint, last = self._tied.get((player, entity.body)) or (self._tie(entity), tick)
             self._tied[player, entity.body] = (joint, max(last, tick))
             if joint not in space.constraints:
-                space.add(joint)
+                self._want(joint, True)
             joint.a.position, joint.anchor_b = grip.target, grip.anchor
             joint.max_force = inf if grip.force is None else grip.force
             pulling.append(joint)
         for key, (joint, last) in list(self._tied.items()):
             if joint not in pulling and joint in space.constraints:
-                space.remove(joint)
+                self._want(joint, False)
                 self._tied[key] = (joint, tick)
             elif abs(tick - last) > 2 * HISTORY:
                 del self._tied[key]

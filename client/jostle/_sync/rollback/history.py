@@ -1,6 +1,7 @@
 """Saved frames of the space, and going back to one."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import pymunk
@@ -9,7 +10,6 @@ from jostle._physics import internals
 from jostle._physics.space import Space
 from jostle._protocol.records import STEP
 
-from . import attributes
 from .bodies import Bodies, State, held_still
 from .ticks import HISTORY
 
@@ -22,7 +22,6 @@ class Frame:
     bodies: State
     contacts: internals.SavedContacts
     joints: "SavedJoints"
-    attributes: attributes.Saved
 
 
 # Each joint with its memory, and the bytes that were in each.
@@ -39,8 +38,6 @@ class History:
         """The last tick that has been run."""
         self.wrong_from: float = inf
         """The first tick that must be run again."""
-        self._holders: dict[object, float] = {}
-        """Whose attributes are saved, and until which tick."""
         self._joints: dict[pymunk.Constraint, internals.JointMemory] = {}
         self._revision = -1
 
@@ -51,24 +48,6 @@ class History:
     def at(self, tick: float) -> Frame:
         """The last frame up to a tick, or else the oldest."""
         return next((each for each in reversed(self.frames) if each.tick <= tick), self.frames[0])
-
-    def follow(self, holder: object, until: float) -> None:
-        """Rewind an object's attributes from now on. Its past is taken to be as it is now."""
-        if holder not in self._holders:
-            saved: attributes.Saved = {}
-            attributes.save(holder, saved)
-            for frame in self.frames:
-                frame.attributes = saved | frame.attributes
-        self._holders[holder] = max(until, self._holders.get(holder, until))
-
-    def unfollow(self, holder: object) -> None:
-        self._holders.pop(holder, None)
-
-    def save_attributes(self) -> attributes.Saved:
-        saved: attributes.Saved = {}
-        for holder in self._holders:
-            attributes.save(holder, saved)
-        return saved
 
     def save_joints(self) -> SavedJoints:
         if self._revision != self._space.revision:
@@ -86,7 +65,6 @@ class History:
             self.bodies.read(),
             internals.save_contacts(self._space),
             self.save_joints(),
-            self.save_attributes(),
         )
         self.frames.append(frame)
         return frame
@@ -94,16 +72,9 @@ class History:
     def trim(self) -> None:
         while len(self.frames) > 1 and self.frames[1].tick <= self.present - HISTORY:
             del self.frames[0]
-        for holder in [each for each, until in self._holders.items() if until <= self.present]:
-            del self._holders[holder]
-            # Changes to it are no longer noted, so no frame may undo them.
-            saved: attributes.Saved = {}
-            attributes.save(holder, saved)
-            for frame in self.frames:
-                frame.attributes = {k: v for k, v in frame.attributes.items() if k not in saved}
 
     def restore(self, frame: Frame) -> None:
-        """The space must hold what it held then, and no callback of the game's may be run.
+        """The space must hold what it held then.
 
         pymunk has no way to set its contacts. But one step with everything held still at the
         frame's poses finds the same ones, and leaves the same correction of overlaps pending.
@@ -114,9 +85,13 @@ class History:
         writer.drop_pending_corrections()
         writer.write(held_still(values))
         internals.filter_contacts(self._space, frame.contacts)
-        self._space.step(self._dt)
+        callbacks = self._space.callbacks
+        callbacks.filter = partial(internals.was_processed, saved=frame.contacts)
+        try:
+            self._space.step(self._dt)
+        finally:
+            callbacks.filter = None
         internals.load_contacts(self._space, frame.contacts)
         writer.write(values)
         for memory, saved in zip(frame.joints[0].values(), frame.joints[1], strict=True):
             memory.write(saved)
-        attributes.restore(frame.attributes)

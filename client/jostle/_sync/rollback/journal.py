@@ -1,34 +1,38 @@
 """What was done to the space from outside the simulation, by moment, to be done again in a rewind.
 
-`control` and collision callbacks are the simulation, and a rewind runs them. Everything else that
-a game does (in `update`, an event or a button) runs once, so its outcome is found by comparing.
+`control` and collision callbacks are the simulation, and a rewind runs them. Everything else (in
+`update`, an event, a rule or a button, or on the relay's word) runs once, so its outcome is kept.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from math import inf
+from typing import Any
 
 import pymunk
 
+from jostle._authoring.kept import given_back, is_same, keep
 from jostle._physics import motion
-from jostle._physics.internals import JointMemory
-from jostle._protocol.records import TELEPORTED, Motion
+from jostle._protocol.changes import PRESENCE
+from jostle._protocol.records import TELEPORTED, Motion, is_sane
+from jostle._sync.scene.aspects import Aspects, Key, is_attribute
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
-from . import attributes
-from .contents import Contents
-from .history import History, SavedJoints
+from .history import History
 from .ticks import WINDOW, Phase, moment, tick_of
+from .undo import UndoLog
 
 Edit = Callable[[], object]
 
 
 class Journal:
-    def __init__(self, scene: Scene, history: History) -> None:
+    def __init__(self, scene: Scene, aspects: Aspects, history: History) -> None:
         self._scene = scene
+        self._aspects = aspects
         self._history = history
-        self.contents = Contents(scene)
+        self.log = UndoLog(aspects)
         self.now = 0
         """The moment to which a change made now belongs."""
         self.edited: dict[Entity, float] = {}
@@ -36,21 +40,75 @@ class Journal:
         self.marked: dict[Entity, int] = {}
         """This tab's bodies that need a record, with its flags."""
         self.jumped_at: dict[Entity, int] = {}
+        self.placed_at: dict[Entity, int] = {}
+        """When a rule last placed each body. Its hits from before then are void."""
         self._own: dict[int, list[Edit]] = {}
         """What has taken effect already, and so is for rewinds only."""
         self._scheduled: dict[int, list[Edit]] = {}
         self._run_from = 0
+        self._since: int | None = None
         self._placed: dict[pymunk.Body, Motion] = {}
+        self._new: dict[pymunk.Body, None] = {}
+        """Added from outside the simulation, and yet to be given a motion to start from."""
         self._bodies = history.bodies.read()
-        self._attributes: attributes.Saved = {}
-        self._joints: SavedJoints = ({}, [])
 
-    def schedule(self, when: int, edit: Edit) -> None:
+    def write(self, values: Mapping[Key, Any], tick: int | None = None) -> None:
+        """As part of this moment, which a rewind undoes."""
+        for key in values:
+            self.log.note(key, self.now, self._aspects.snapshot(*key))
+        self._aspects.write(values, tick)
+
+    @contextmanager
+    def since(self, when: int | None) -> Iterator[None]:
+        """Meanwhile what `settle` is given has been so from that moment."""
+        outer, self._since = self._since, when if self._history.frames else None
+        try:
+            yield
+        finally:
+            self._since = outer
+
+    def settle(self, values: Mapping[Key, Any]) -> None:
+        """Write values that no rewind takes back."""
+        kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
+        edit, when = partial(self.write, kept), self._since
+        if when is None or when == self.now:
+            edit()
+            self.keep(edit)
+        elif when > self.now:
+            self.schedule(min(when, self.now + 3 * WINDOW), edit)
+            if at_once := {k: v for k, v in kept.items() if _is_needed_at_once(k)}:
+                self.write(at_once)
+                self.keep(partial(self.write, at_once))
+        else:
+            known = all(is_same(self.log.value_at(k, when), v) for k, v in values.items())
+            self.schedule(when, edit, doubt=not known)
+            if now := {key: value for key, value in kept.items() if not (known and key[1])}:
+                self.write(now)
+
+    def correct(self, values: Mapping[Key, Any], when: int) -> None:
+        """They are right for that moment. What has been simulated since is done again on top."""
+        kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
+        self.schedule(when, partial(self.write, kept))
+
+    def added(self, body: pymunk.Body) -> None:
+        self._new[body] = None
+
+    def arrived(self, entity: Entity, when: int) -> None:
+        """A body that has just been built has been there since then."""
+        key = (entity.thing, PRESENCE)
+        self.log.note(key, self.now, False)
+        edit = partial(self.write, {key: True})
+        if when < self.now and self._history.frames:
+            self.schedule(when, edit)
+        else:
+            self.keep(edit)
+
+    def schedule(self, when: int, edit: Edit, *, doubt: bool = True) -> None:
         """What another tab did at some moment, which may be past or still to come."""
         if frames := self._history.frames:
             when = max(when, moment(frames[0].tick + 1, Phase.BEFORE_CONTROL))
         self._scheduled.setdefault(when, []).append(edit)
-        if when < self.now:
+        if doubt and when < self.now:
             self._history.doubt(tick_of(when))
 
     def keep(self, edit: Edit) -> None:
@@ -62,8 +120,6 @@ class Journal:
         self._placed[body] = motion.read(body)
 
     def run(self, *, again: bool) -> None:
-        if again:
-            self.contents.redo(self.now)
         for edit in self._scheduled.get(self.now, ()):
             edit()
         self._run_from = self.now + 1
@@ -76,45 +132,26 @@ class Journal:
 
     def note_simulated(self) -> None:
         """After `control` or the physics: keep only what they did through `room`."""
-        self.note_contents(simulated=True)
+        self._note_new()
         self._note_marks()
 
     def mark(self) -> None:
-        """From here on, a change is the game's own."""
-        history = self._history
-        self._bodies = history.bodies.read()
-        self._attributes, self._joints = history.save_attributes(), history.save_joints()
+        """From here on, a change of motion is the game's own."""
+        self._bodies = self._history.bodies.read()
         self._placed.clear()
 
     def note_outside(self) -> None:
-        """Keep all that has been done since `mark`."""
-        self.note_contents(simulated=False)
-        self._note_marks()
-        for entity in map(self._scene.registry.of, self.contents.reweighed):
-            if entity and entity.mine:
-                self.edited[entity] = inf
+        """Keep all that has been done to motion since `mark`."""
+        self.note_simulated()
         for body, before, after in self._history.bodies.read().changes_since(self._bodies):
             placed = self._placed.get(body)
             self._note_edit(body, (*placed, *before[6:]) if placed else tuple(before), tuple(after))
-        for edit in attributes.changes(self._attributes):
-            self.keep(edit)
-        for memory, saved in zip(self._joints[0].values(), self._joints[1], strict=True):
-            if (now := memory.read()) != saved:
-                self.keep(partial(_tune, memory, saved, now))
 
-    def backdate_joints(self, before: SavedJoints, when: int) -> None:
-        """Another tab set them at `when`, and no longer counts as having done so now."""
-        marked = dict(zip(*self._joints, strict=True))
-        for (joint, memory), saved in zip(before[0].items(), before[1], strict=True):
-            if (now := memory.read()) != saved:
-                self.schedule(when, partial(_tune, memory, saved, now))
-                if joint in marked:
-                    marked[joint] = _tuned(marked[joint], saved, now)
-        self._joints = self._joints[0], list(marked.values())
-
-    def note_contents(self, *, simulated: bool, since: int | None = None) -> None:
-        for body in self.contents.note(self.now, simulated=simulated, since=since):
+    def _note_new(self) -> None:
+        while self._new:
+            body = self._new.popitem()[0]
             self.keep(partial(put, body, motion.read(body)))
+            self.placed(body)
             if entity := self._scene.registry.of(body):
                 self.jumped_at[entity] = tick_of(self.now)
 
@@ -160,32 +197,33 @@ class Journal:
             )
         self._own.clear()
         self.jumped_at.clear()
-        self.contents.trim(inf)
+        self.placed_at.clear()
+        self.log.trim(inf)
 
     def trim(self, before: int) -> None:
-        self.contents.trim(before)
+        self.log.trim(before)
         for edits in (self._own, self._scheduled):
             for when in [each for each in edits if each <= before]:
                 del edits[when]
         self.jumped_at = {e: at for e, at in self.jumped_at.items() if at > tick_of(before)}
+        self.placed_at = {e: at for e, at in self.placed_at.items() if at > tick_of(before)}
 
 
 def put(body: pymunk.Body, new: Motion) -> None:
     if body.body_type != pymunk.Body.STATIC:
+        if not is_sane(motion.read(body)):
+            pymunk.Body.update_position(body, 0)  # clears the solver's pending correction
+            body.force, body.torque = (0, 0), 0
         motion.write(body, new)
 
 
-def _tune(memory: JointMemory, before: bytes, after: bytes) -> None:
-    memory.write(_tuned(memory.read(), before, after))
+def _plain(values: Mapping[Key, Any]) -> dict[Key, Any]:
+    return {key: given_back(value) for key, value in values.items()}
 
 
-def _tuned(old: bytes, before: bytes, after: bytes) -> bytes:
-    """Change just the numbers that were changed."""
-    state = bytearray(old)
-    for number in (slice(at, at + 8) for at in range(0, len(state), 8)):
-        if before[number] != after[number]:
-            state[number] = after[number]
-    return bytes(state)
+def _is_needed_at_once(key: Key) -> bool:
+    """Its sender is a little ahead of this tab, but an event that follows may look for it."""
+    return is_attribute(*key) or (not key[1] and key[0].body is None)
 
 
 def _add(body: pymunk.Body, change: list[float]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import inf
+from math import inf, isnan
 
 from jostle._physics import motion
 from jostle._physics.space import contacts_of, jointed_to
@@ -32,6 +32,8 @@ def error(entity: Entity, frame: Frame, told: Motion) -> float:
     angle, x, y, vx, vy, spin = frame.bodies.values[row : row + 6]
     turn = abs(angle - told[0]) + abs(spin - told[5]) * _SECONDS
     speed = abs(vx - told[3]) + abs(vy - told[4])
+    if isnan(turn + speed + x + y):
+        return inf
     return max(abs(x - told[1]), abs(y - told[2]), turn * entity.reach, speed * _SECONDS)
 
 

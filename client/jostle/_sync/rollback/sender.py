@@ -1,6 +1,7 @@
 """Snapshots in a predicted room: of settled ticks, but for what the game has just done."""
 
 from dataclasses import replace
+from typing import Any
 
 from jostle._physics import motion
 from jostle._protocol.records import (
@@ -20,14 +21,12 @@ from jostle._sync.scene.entity import Entity
 from .bodies import State
 from .history import Frame
 from .journal import Journal
-from .ticks import FRAME_TICKS, Phase, moment
+from .ticks import FRAME_TICKS
 
 # A change of velocity is sent at once if it is the first for this long, or is larger than that.
 # Raising either sends less, and leaves more to be corrected later.
 _SUDDEN_TICKS = 6
 _SUDDEN_VIEWS_PER_SECOND = 0.03
-# Bodies asked at each snapshot. Raising it notices a new mass sooner, in a slower step.
-_TRAITS_POLLED = 16
 
 
 class PlainEncoder(Encoder):
@@ -37,18 +36,17 @@ class PlainEncoder(Encoder):
 
 
 class SettledSender(Sender):
-    def follow(self, journal: Journal) -> None:
+    present_flags = UNSETTLED
+
+    def __init__(self, journal: Journal, *parts: Any) -> None:
+        super().__init__(*parts)
         self._journal = journal
         self._owed: dict[Entity, None] = {}
         self._edited_at: dict[Entity, int] = {}
         self._forwarded_at: dict[Entity, int] = {}
-        self._polled = 0
         self._last_state: State | None = None
 
     def record(self, entity: Entity, flags: int = 0) -> Record:
-        before_step = self._journal.now <= moment(self._clock.tick, Phase.BEFORE_PHYSICS)
-        if before_step and self._journal.contents.is_new(entity.body):
-            flags |= BEFORE_STEP
         marks = self._dirty.flags.get(entity, 0)
         record = super().record(entity, flags | UNSETTLED)
         self._dirty.mark(entity, marks)
@@ -67,7 +65,6 @@ class SettledSender(Sender):
         self._post(draft)
 
     def _add_present(self, entity: Entity, draft: SnapshotDraft, flags: int) -> None:
-        entity.traits = entity.read_traits()
         now, platform = self._encoder.motion(entity)
         record = self._encoder.record(entity, now, platform, flags | UNSETTLED, draft.tick)
         draft.records.append(record)
@@ -101,7 +98,6 @@ class SettledSender(Sender):
         self._edited_at = {e: at for e, at in self._edited_at.items() if tick - at < _SUDDEN_TICKS}
         self._forwarded_at = {e: at for e, at in self._forwarded_at.items() if e in self._edited_at}
         self._refill()
-        self._poll_traits()
         mine, owed, self._owed = self._scene.registry.mine, self._owed, {}
         # One that has just fallen asleep, or that a rewind has left elsewhere, needs a last word.
         stirred = state.stirred_since(self._last_state)
@@ -127,7 +123,7 @@ class SettledSender(Sender):
         deck = frame.bodies.motion(entity.riding.id) if entity.riding else None
         carried = deck and any(deck[3:])
         if owed or carried:
-            entity.traits, entity.sent.extras = entity.read_traits(), None
+            entity.sent.extras = None
         count = len(draft.records)
         self._encoder.describe(
             entity, now, None, draft, asleep=not frame.bodies.is_awake(entity.id)
@@ -135,10 +131,3 @@ class SettledSender(Sender):
         if deck and entity.riding and len(draft.records) > count:
             riding = (entity.riding.number, MOTION.pack(*motion.relative(deck, now)))
             draft.records[-1] = replace(draft.records[-1], riding=riding)
-
-    def _poll_traits(self) -> None:
-        mine = list(self._scene.registry.mine.values())
-        self._polled = self._polled + _TRAITS_POLLED if self._polled < len(mine) else _TRAITS_POLLED
-        for entity in mine[self._polled - _TRAITS_POLLED : self._polled]:
-            if entity.read_traits() != entity.traits:
-                self._owed[entity] = None

@@ -2,27 +2,35 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from math import hypot, inf
+from math import hypot, inf, isfinite
+from typing import NamedTuple
 
+from jostle._authoring.context import Context, Role
+from jostle._authoring.hooks import Hook
+from jostle._authoring.modules import seeded
 from jostle._authoring.runner import Runner
 from jostle._physics import motion
 from jostle._physics.mass_override import MassOverride
 from jostle._physics.substeps import Substeps
+from jostle._physics.tags import tag_of
 from jostle._protocol.records import STEP, Controls
 from jostle._sync.authority.suspension import Suspension
+from jostle._sync.changes.recorder import Recorder
+from jostle._sync.net.clock import Clock
 from jostle._sync.net.roster import Roster
-from jostle._sync.net.session import Session
-from jostle._sync.scene.entity import Entity
+from jostle._sync.replication.encoder import not_finite
 from jostle._sync.scene.scene import Scene
+from jostle.player import Player
 
 from .bodies import State
-from .callbacks import Callbacks
+from .callbacks import SimulatedCollisions
 from .carrying import Carrying
 from .corrections import Corrections
 from .history import Frame, History
 from .inputs import Inputs
-from .journal import Journal
+from .journal import Journal, put
 from .names import RememberedNames
+from .pushes import TimedPushes
 from .reports import Reports
 from .sleep import sleep_still_bodies
 from .stand_ins import TimedPlatforms
@@ -31,89 +39,90 @@ from .ticks import FRAME_TICKS, WINDOW, Phase, moment
 # A smaller correction, of about half a pixel, is not eased. Raising it saves time, and shows.
 _UNSEEN_VIEWS = 1 / 2000
 
+_PHYSICS = Context(Role.PHYSICS, simulated=True)
+_PHYSICS_AGAIN = Context(Role.PHYSICS, replayed=True, simulated=True)
+
+
+class Past(NamedTuple):
+    """The parts that remember."""
+
+    inputs: Inputs
+    history: History
+    journal: Journal
+    corrections: Corrections
+    reports: Reports
+    carrying: Carrying
+    names: RememberedNames
+    pushes: TimedPushes
+
 
 class Simulation:
     def __init__(
         self,
         scene: Scene,
-        session: Session,
         roster: Roster,
         runner: Runner,
+        recorder: Recorder,
         substeps: Substeps,
         platforms: TimedPlatforms,
         suspension: Suspension,
-        inputs: Inputs,
-        history: History,
-        journal: Journal,
-        corrections: Corrections,
-        reports: Reports,
-        carrying: Carrying,
+        clock: Clock,
+        past: Past,
+        *,
+        draws: bool,
     ) -> None:
+        """If the game `draws` on `random`, each run of its code has the same draws every time."""
         self._scene = scene
-        self._session = session
-        self._clock = session.clock
+        self._clock = clock
         self._roster = roster
         self._runner = runner
+        self._recorder = recorder
         self._substeps = substeps
         self._platforms = platforms
         self._suspension = suspension
-        self._inputs = inputs
-        self._history = history
-        self._journal = journal
-        self._corrections = corrections
-        self._reports = reports
-        self._carrying = carrying
-        self.names = RememberedNames(self._clock)
-        self._callbacks = Callbacks(
-            scene.space, self._clock, runner, history, journal.contents, self.names
-        )
+        self._inputs, self._history, self._journal, self._corrections = past[:4]
+        self._reports, self._carrying, self._names, self._pushes = past[4:]
+        self._draws = draws
+        self._callbacks = SimulatedCollisions(scene, clock, runner, draws=draws)
         self._mass_override = MassOverride()
         self._live_ticks = 0
-        self.guessed_joints: dict[object, int] = {}
-        """Those that another player's `control` has changed within the window, and when."""
-        self.before_physics: list[Callable[[int], None]] = [corrections.footing.arrange]
-        self.after_substep: list[Callable[[], None]] = [reports.break_joints]
-        scene.added.connect(self._follow)
-        scene.removed.connect(self._unfollow)
-
-    def _follow(self, entity: Entity) -> None:
-        if entity.whole.player:
-            self._history.follow(entity.body, inf)
-        if player := self._roster.get(entity.player):
-            self._history.follow(player, inf)
-
-    def _unfollow(self, entity: Entity) -> None:
-        self._history.unfollow(entity.body)
-        self._history.unfollow(self._roster.get(entity.player))
+        self.before_physics: list[Callable[[int], None]] = [past.corrections.footing.arrange]
+        self.after_substep: list[Callable[[], None]] = []
+        recorder.physics = _PHYSICS
 
     def enter(self, tick: int, phase: Phase) -> None:
         self._journal.now = moment(tick, phase)
 
     def control(self, tick: int, own: Controls | None) -> None:
         """Every avatar's, in the order of their seats. `own` is this player's, on a live tick."""
-        runner, control = self._runner, self._runner.hooks.control
+        control = self._runner.hooks.control
         players = self._roster.players.values() if control else ()
-        tuned = self._journal.contents.alterations.tuned
+        # What it does through `room` is done again after it, so that nothing is added twice.
+        self.enter(tick, Phase.BEFORE_PHYSICS)
         for player in sorted(players, key=lambda player: player.seat or 0):
             if not (control and player.body and player.body.space):
                 continue
             hands, latched = player._hands, player._hands.now
-            self.names.cause = player.id
+            live = own if player is self._roster.me else None
+            hands.now = live or self._inputs.of(player.id).at(tick).controls
             try:
-                if own and player.id == self._session.me:
-                    hands.now = own
-                    control(runner.room, player, STEP)
+                if self._draws:
+                    with seeded(tag_of(player.body).entity.recipe.seed << 32 | tick % 2**32):
+                        self._run_control(control, player, bool(live))
                 else:
-                    hands.now = self._inputs.of(player.id).at(tick).controls
-                    tuned.clear()
-                    runner.replay(control, player)
-                    if tuned and player.id != self._session.me:
-                        self.guessed_joints |= dict.fromkeys(tuned, self._history.present)
+                    self._run_control(control, player, bool(live))
             finally:
-                hands.now, self.names.cause = latched, None
-        # What it did through `room` is done again after it, so that nothing is added twice.
-        self.enter(tick, Phase.BEFORE_PHYSICS)
+                hands.now = latched
+                self._scene.registry.expected.clear()
         self._journal.note_simulated()
+
+    def _run_control(self, control: Hook, player: Player, live: bool) -> None:
+        runner = self._runner
+        if live:
+            context = Context(Role.CONTROL, True, False, True, player.id)
+            runner.run(context, control, runner.room, player, STEP)
+        else:
+            runner.replay(control, player, simulated=True)
 
     def physics(self, tick: int) -> Frame | None:
         """Returns the frame, if one is saved at this tick."""
@@ -125,28 +134,43 @@ class Simulation:
         self.enter(tick, Phase.AFTER_PHYSICS)
         self._mass_override.add(entity.body for entity in self._suspension.held)
         try:
-            with self._callbacks.running():
-                self._substeps.step(self._after_substep)
+            self._substeps.step(self._after_substep)
         finally:
             self._mass_override.drop()
         self._after_substep()
+        if tick > self._history.present or not tick % FRAME_TICKS:
+            self._stop_nan(live=tick > self._history.present)
         self._suspension.after_step()
         self._carrying.place()
         self._journal.note_simulated()
-        if tick <= self._history.present:
-            self._journal.run(again=True)
+        self._journal.run(again=tick <= self._history.present)
         self._live_ticks += tick > self._history.present
         self._history.present = max(tick, self._history.present)
         sleep_still_bodies(space, self._history, tick)
         self.enter(tick + 1, Phase.BEFORE_CONTROL)
         return None if tick % FRAME_TICKS else self._history.save(tick)
 
+    def _stop_nan(self, *, live: bool) -> None:
+        """Every tab puts such a body back where the last frame has it, before it can be drawn."""
+        reading = self._scene.space.read()
+        if isfinite(sum(reading.motions)) or not self._history.frames:
+            return
+        earlier = self._history.frames[-1].bodies
+        for body in self._scene.space.bodies:
+            if not isfinite(sum(motion.read(body))):
+                entity = self._scene.registry.of(body)
+                if entity and entity.mine and live:
+                    self._runner.fault("the physics", not_finite(entity))
+                put(body, motion.still(earlier.motion(body.id) or (0, 0, 0, 0, 0, 0)))
+
     def _after_substep(self) -> None:
         self._scene.space.catch_up()
+        if self._recorder.has_deeds:
+            self._recorder.commit()
         for action in self.after_substep:
             action()
 
-    def _run_unseen(self, tick: int, *, again: bool) -> None:
+    def _run(self, tick: int, *, again: bool) -> None:
         self._clock.tick, self._clock.time = tick, tick * STEP
         self._journal.run(again=again)
         self.control(tick, None)
@@ -159,33 +183,22 @@ class Simulation:
             self._corrections.apply(frame)
 
     @contextmanager
-    def _unseen(self) -> Iterator[None]:
-        """`room` does nothing meanwhile, and knows the bodies and joints that have gone since."""
-        clock, registry = self._clock, self._scene.registry
+    def _replaying(self) -> Iterator[None]:
+        """Meanwhile the clock is that of the tick being run, and nothing is heard or seen."""
+        clock = self._clock
         live = clock.tick, clock.time
-        gone = [e for e in self._journal.contents.gone.values() if e.id not in registry.by_id]
-        named = {e.name: e for e in gone if e.whole is e and e.name not in registry.by_name}
-        registry.by_id.update({entity.id: entity for entity in gone})
-        registry.by_name.update(named)
-        joints = self._scene.joints
-        joints.former = self._journal.contents.former_joints()
-        self._runner.is_replay = True
+        self._callbacks.is_rewinding, self._recorder.physics = True, _PHYSICS_AGAIN
         try:
             yield
         finally:
-            self._runner.is_replay = False
+            self._callbacks.is_rewinding, self._recorder.physics = False, _PHYSICS
             clock.tick, clock.time = live
-            joints.former = None
-            for entity in gone:
-                del registry.by_id[entity.id]
-            for name in named:
-                del registry.by_name[name]
 
     def catch_up(self, last: int) -> None:
         """Run the ticks that this tab has missed."""
-        with self._unseen():
+        with self._replaying():
             for tick in range(self._history.present + 1, last + 1):
-                self._run_unseen(tick, again=False)
+                self._run(tick, again=False)
 
     def rewind(self) -> tuple[int, float]:
         """Returns how many ticks it ran again, and the furthest that it moved a body."""
@@ -194,24 +207,29 @@ class Simulation:
         before = history.bodies.read()
         self._reports.rewind(frame.tick)
         self._callbacks.repeats.rewind(frame.tick)
-        self.names.rewind(frame.tick)
+        self._names.rewind(frame.tick)
+        self._pushes.rewind(frame.tick)
         self._carrying.begin_rewind()
-        with self._unseen():
+        with self._replaying():
             self._clock.tick, self._clock.time = frame.tick, frame.tick * STEP
-            with self._callbacks.silenced(frame):
-                journal.contents.undo(moment(frame.tick, Phase.AFTER_PHYSICS))
-                self._carrying.arrange(frame.tick)
-                history.restore(frame)
+            self._restore(frame)
             self._corrections.apply(frame)
             self.enter(frame.tick + 1, Phase.BEFORE_CONTROL)
             for tick in range(frame.tick + 1, history.present + 1):
-                self._run_unseen(tick, again=True)
-            journal.contents.redo(journal.now)
+                self._run(tick, again=True)
             journal.redo_own()
             self._carrying.arrange(None)
-            self._reports.keep_broken()
             journal.note_simulated()
         return history.present - frame.tick, self._ease_from(before)
+
+    def _restore(self, frame: Frame) -> None:
+        """It takes a step, in which no function of the game's may run."""
+        then, callbacks = moment(frame.tick, Phase.AFTER_PHYSICS), self._scene.space.callbacks
+        callbacks.filter = bool
+        self._journal.log.undo(then)
+        self._carrying.arrange(frame.tick)
+        with self._scene.space.functions.silenced():
+            self._history.restore(frame)
 
     def _ease_from(self, before: State) -> float:
         """Leave each picture where it was, to catch up. Returns the furthest that one must go."""
@@ -234,11 +252,8 @@ class Simulation:
     def trim(self) -> None:
         self._history.trim()
         oldest = self._history.frames[0].tick
-        self.names.trim(oldest)
-        self._journal.contents.alterations.tuned.clear()
-        for joint, tick in list(self.guessed_joints.items()):
-            if tick < self._history.present - WINDOW:
-                del self.guessed_joints[joint]
         self._journal.trim(moment(oldest, Phase.AFTER_PHYSICS))
         for part in (self._corrections, self._reports, self._carrying, self._callbacks.repeats):
             part.trim(oldest)
+        self._names.trim(oldest)
+        self._pushes.trim(oldest)

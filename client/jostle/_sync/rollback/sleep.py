@@ -33,6 +33,9 @@ def sleep_still_bodies(space: Space, history: History, tick: int) -> None:
             continue
         if abs(x - old[1]) + abs(y - old[2]) < near and abs(angle - old[0]) < _STILL_RADIANS:
             still[body] = None
+    placed = [each for each in space.functions.bodies if each.position_func != each.update_position]
+    for body in (*placed, *space.callbacks.roused) if space.hides_sleep else ():
+        still.pop(body, None)
     sleep_islands(still, still)
 
 

@@ -12,9 +12,9 @@ from .entity import Entity
 
 
 def assemble(whole: Entity, built: list[Part]) -> None:
-    """Make a part of each body that was built with the whole and is jointed to it.
+    """Make a part of each body that was built with the whole, and can move or is jointed to it.
 
-    Parts are numbered in the order in which they were added, which is the same in every tab.
+    Parts are numbered in the order of their adding, the jointed first, alike in every tab.
     """
     links: dict[pymunk.Body, list[pymunk.Body]] = {
         body: [] for body in built if isinstance(body, pymunk.Body)
@@ -30,10 +30,11 @@ def assemble(whole: Entity, built: list[Part]) -> None:
         queue += [other for other in dict.fromkeys(links[body]) if other not in found]
         found.update(links[body])
     bodies = [body for body in links if body in found and body is not whole.body]
+    bodies += [body for body in links if body not in found and body.body_type != body.STATIC]
     if len(bodies) > ids.MAX_PARTS:
         raise UsageError(
             f"{whole.name!r} has {len(bodies)} parts; the limit is {ids.MAX_PARTS}. "
-            "Spawn it in pieces, and join them with room.add_joint."
+            "Spawn it in pieces, and then join them."
         )
     if bodies:
         # A forecast plays one body forward, which would pull it off the others.

@@ -3,7 +3,7 @@
 import pymunk
 
 from jostle._physics import motion
-from jostle._protocol.actions import Attach
+from jostle._protocol.structure import Attachment
 
 from .entity import Entity
 from .modes import Trigger
@@ -30,10 +30,10 @@ class Attachments:
             line.append(parent)
         return line
 
-    def apply(self, entity: Entity, attach: Attach | None, tick: int | None = None) -> None:
+    def apply(self, entity: Entity, attach: Attachment | None, tick: int | None = None) -> None:
         """`tick` is the owner's at letting go: its snapshots from before then are out of date."""
         modes = self._scene.modes
-        if attach and attach.parent is not None:
+        if attach:
             if modes.apply(entity, Trigger.ATTACH):
                 self.children[entity] = []
                 self._soften(entity)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import hypot, inf
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -10,34 +10,21 @@ from typing import Any, NamedTuple
 import pymunk
 
 from jostle._physics import geometry, internals, motion
-from jostle._physics.internals import Part
 from jostle._physics.motion import Offset
 from jostle._physics.relaxation import Probe
 from jostle._physics.space import Space, contacts_of
+from jostle._physics.tags import tag_of
 from jostle._protocol import ids
-from jostle._protocol.actions import Attach
 from jostle._protocol.level import Terms
-from jostle._protocol.records import BodyType, Contact, Controls, Motion, Pushed, Record, Traits
-from jostle._protocol.structure import Impulse
+from jostle._protocol.records import Contact, Controls, Motion, Pushed, Record
+from jostle._protocol.structure import Attachment, Impulse
 from jostle._sync.net.jitter_buffer import JitterBuffer
 
 from .states import Authority, Mode
+from .things import Thing
 
 # Raising it keeps more of a body's path through a stall, in more memory.
 _SAMPLES_KEPT = 128
-_TYPES: dict[BodyType, int] = {
-    "dynamic": pymunk.Body.DYNAMIC,
-    "kinematic": pymunk.Body.KINEMATIC,
-    "static": pymunk.Body.STATIC,
-}
-_TYPE_NAMES = {code: name for name, code in _TYPES.items()}
-
-
-@lru_cache(maxsize=256)
-def _traits(kind: int, mass: float, moment: float) -> Traits:
-    if kind != pymunk.Body.DYNAMIC:
-        return Traits(_TYPE_NAMES[kind], 0, 0)
-    return Traits("dynamic", mass, 0 if moment == inf else moment)
 
 
 class Sample(NamedTuple):
@@ -63,7 +50,9 @@ class Track:
         "last",
         "newest",
         "offset",
+        "overruled",
         "pressed",
+        "pushed",
         "rest",
         "samples",
         "strays",
@@ -79,6 +68,10 @@ class Track:
         """The newest record's flags, while its sender is the owner."""
         self.pressed: tuple[str, ...] = ()
         """For an avatar: the keys that have gone down in the records since the last step."""
+        self.pushed: Pushed = ()
+        """The pushes that `last` includes."""
+        self.overruled = False
+        """This tab, as the referee, has placed it. What its owner says meanwhile is void."""
         self.offset: Offset | None = None
         """How far the copy is from the owner's word, while it eases back."""
         self.coasted = 0
@@ -122,18 +115,28 @@ class Sent:
         self.kinked = -inf
 
 
+class Recipe(NamedTuple):
+    """What another tab builds a spawned body from."""
+
+    prefab: str = ""
+    arguments: bytes = b""
+    seed: int = 0
+    outlives_spawner: bool = True
+
+
 class Entity:
     def __init__(self, number: int, name: str, body: pymunk.Body, terms: Terms) -> None:
         self.number = number
         self.name = name
         self.body = body
         self.id = body.id
+        self.thing: Thing = tag_of(body)
+        self.thing.entity = self
         self.terms = terms
         self.player = ids.player_of(number)
         self.motion_ahead: Motion = motion.read(body)
         """For a platform: its motion once the coming step is done."""
-        self.built: list[Part] = []
-        """What its prefab or avatar function added to the space."""
+        self.recipe = Recipe()
         self.whole = self
         """For a part: the named body that it belongs to, whose name, terms and token it shares."""
         self.members = [self]
@@ -160,13 +163,7 @@ class Entity:
         """Until this tick its contacts are new to this tab only, and are not hits."""
 
         self.data: Mapping[str, Any] = MappingProxyType({})
-        self.attachment: Attach | None = None
-        self.shapes = b""
-        """What `sync_shapes` last gave, if anything."""
-        self.first_shapes: list[pymunk.Shape] = []
-        self.unechoed = {"data": 0, "attachment": 0, "shapes": 0}
-        """This tab's changes that the relay has not yet sent back. They outrank what it does."""
-        self.versions = {"data": 0, "attachment": 0, "shapes": 0}
+        self.attachment: Attachment | None = None
         self.pushes: dict[Impulse, int] = {}
         """Its recent pushes, each with the tick at which this tab heard of it."""
         self.pushed: Pushed = ()
@@ -177,10 +174,9 @@ class Entity:
         self.riding: Entity | None = None
         self.carried_at: tuple[Contact, ...] = ()
         """For a loose body of this tab's: its place on another owner's that it goes along with."""
-        self.placed: Motion | None = None
-        """For a "shared" body: where Jostle last left it, to tell when the game moves it."""
         self.centre: tuple[float, float] | None = None
-        self.traits = self.first_traits = self.read_traits()
+        self.is_static = False
+        self.weigh()
 
     @cached_property
     def width(self) -> float:
@@ -217,10 +213,8 @@ class Entity:
     def put(self, new: Motion) -> None:
         body = self.body
         motion.write(body, motion.at_point(new, *self.centre) if self.centre else new)
-        if self.traits.type == "static":
+        if self.is_static:
             self.disturb()
-        if self.placed:
-            self.placed = motion.read(body)
 
     def disturb(self) -> None:
         """When a static body moves, pymunk neither looks for its shapes anew nor wakes its load."""
@@ -229,28 +223,8 @@ class Entity:
                 other.activate()
             space.reindex(self.body)
 
-    def read_traits(self) -> Traits:
-        kind, mass, moment, x, y = internals.read_mass(self.body)
+    def weigh(self) -> None:
+        """Its type or its centre of gravity may have changed."""
+        kind, _, _, x, y = internals.read_mass(self.body)
         self.centre = (x, y) if hypot(x, y) > 1e-9 else None
-        return _traits(kind, mass, moment)
-
-    def take_traits(self, traits: Traits | None) -> None:
-        """Follow the owner's body type and mass. None means as it was built."""
-        traits, body = traits or self.first_traits, self.body
-        if traits == self.traits:
-            return
-        if traits.type != "dynamic":
-            self._drop_rigid_joints()
-        body.body_type = _TYPES[traits.type]
-        if traits.type == "dynamic":
-            body.mass, body.moment = traits.mass, traits.true_moment
-        self.traits = self.read_traits()
-
-    def _drop_rigid_joints(self) -> None:
-        """A joint between two bodies that cannot move turns both into NaN."""
-        body = self.body
-        for joint in list(body.constraints):
-            if (joint.b if joint.a is body else joint.a).body_type != pymunk.Body.DYNAMIC:
-                if isinstance(body.space, Space):
-                    body.space.discard([joint])
-                internals.forget_joint(body, joint)
+        self.is_static = kind == pymunk.Body.STATIC

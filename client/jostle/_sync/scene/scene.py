@@ -1,64 +1,97 @@
 """One round's space and the shared bodies in it: what every part above works on."""
 
+from random import Random
+from typing import Any
+
+import pymunk
+
 from jostle._physics import motion
 from jostle._physics.space import Space
+from jostle._protocol.changes import THE_SPACE
 from jostle._protocol.records import QUANTA_PER_VIEW, Motion
 from jostle._protocol.structure import carried
 from jostle._sync.net.clock import Clock
 
+from .catalog import Catalog
 from .dirty import Dirty
 from .entity import Entity
-from .joints import Joints
 from .modes import Modes
 from .registry import Registry
 from .signal import Signal
 from .smoothing import Smoothing
+from .things import Thing
 
 
 class Scene:
-    def __init__(self, span: float, clock: Clock, first_revision: int) -> None:
+    def __init__(
+        self, span: float, clock: Clock, first_revision: int, recorder: Any, random: Random
+    ) -> None:
+        """`recorder` is told of all that the game does with pymunk. It is a layer above."""
         self.span = span
         """The width of the view. Every tolerance is a share of it, so any unit of length works."""
         self.quantum = span / QUANTA_PER_VIEW
-        self.space = Space(span)
+        self.space = Space(span, recorder)
+        self.catalog = Catalog(recorder, random)
+        self.catalog.name(self.catalog.thing(self.space), THE_SPACE)
+        ground = self.catalog.thing(self.space.static_body)
+        ground.wanted, ground.is_loose = True, False
         self.registry = Registry(self.space)
-        self.joints = Joints(self.registry)
         self.modes = Modes(self.registry.mine)
         self.dirty = Dirty(span)
         self.smoothing = Smoothing(self.registry, clock, self.quantum, first_revision)
         self.added = Signal()
         self.removed = Signal()
-        """Sent while the body is still in the space."""
+        """Sent while the body is still in the registry."""
+        self.relisted = Signal()
+        """Sent when a whole enters `room.bodies` or leaves it, for whatever reason."""
         self.adopted = Signal()
         """Sent once this tab has taken a copy over, and has chosen the state to carry on from."""
         self.reshaped = Signal()
 
+    def want(self, thing: Thing, wanted: bool) -> None:
+        """The space follows at `arrange`."""
+        thing.wanted, thing.is_loose = wanted, False
+        if isinstance(thing.part, pymunk.Constraint):
+            for end in thing.needs:
+                if wanted:
+                    end.dependants[thing] = None
+                else:
+                    end.dependants.pop(thing, None)
+        if (entity := thing.entity) and entity.whole is entity:
+            self.registry.relist(entity)
+            self.relisted.emit(entity)
+
     def enrol(self, entity: Entity) -> None:
         """A body that is in the registry is now complete, and takes part."""
         for member in entity.members:
-            member.first_shapes = member.first_shapes or list(member.body.shapes)
+            member.weigh()
             self.smoothing.jumped(member)
             self.added.emit(member)
-        self.joints.arrived(entity)
 
     def dismiss(self, entity: Entity) -> None:
+        """It has left the space. That came first, so that its `separate` found it still owned."""
         for member in entity.members:
             self.modes.reset(member)
             self.removed.emit(member)
             self.smoothing.settle(member)
-            self.joints.leaving(member)
         self.registry.remove(entity)
 
-    def reshape(self, entity: Entity) -> None:
-        """The shapes of a body or its parts have changed."""
-        for member in entity.members:
-            member.forget_sizes()
-            self.space.reindex(member.body)
-            if member.is_dynamic:
-                member.body.activate()
-            else:
-                member.disturb()
+    def reshape(self, member: Entity) -> None:
+        """A body's shapes or weight have changed."""
+        member.forget_sizes()
+        member.weigh()
+        if self.registry.has(member):
+            member.body.activate()
             self.reshaped.emit(member)
+
+    def moved_by_hand(self, entity: Entity, before: Motion) -> None:
+        """The game has set the pose of a body of this tab's, which may never wake to be sent."""
+        if entity.is_static:
+            entity.disturb()
+        self.smoothing.settle(entity)
+        self.dirty.mark_if_jumped(entity, before)
+        if not entity.is_dynamic and (entity.is_static or entity.sent.resting):
+            self.dirty.mark(entity)
 
     def move(self, entity: Entity, new: Motion) -> None:
         """Change a body's physics at once, and let its picture catch up."""

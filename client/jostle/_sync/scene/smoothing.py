@@ -66,7 +66,7 @@ class Smoothing:
     def motion(self, entity: Entity) -> Motion:
         """As drawn at the last step."""
         now = entity.motion()
-        if (rest := entity.track.rest) and not entity.placed:
+        if rest := entity.track.rest:
             now = rest
         if not (offset := self._offsets.get(entity)):
             return now
@@ -93,7 +93,7 @@ class Smoothing:
             self._at_rest.pop(entity, None)
 
     def _rest_of(self, entity: Entity) -> Motion | None:
-        return entity.track.rest if entity in self._at_rest and not entity.placed else None
+        return entity.track.rest if entity in self._at_rest else None
 
     def _from_bodies(self) -> dict[Entity, Offset]:
         """How far each picture is from its body."""

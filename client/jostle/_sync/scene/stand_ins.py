@@ -5,6 +5,8 @@ from typing import Any
 
 import pymunk
 
+from jostle._physics.tags import tag_of
+
 from .registry import Registry
 
 
@@ -21,6 +23,7 @@ def with_stand_ins(registry: Registry, recipe: Callable[[], Any]) -> Any:
     finally:
         registry.stand_in = None
     for name, dummy in dummies.items():
-        if not registry.space.discard(list(dummy.constraints)):
+        if not (joints := [joint for joint in dummy.constraints if tag_of(joint)]):
             raise KeyError(name)
+        registry.space.remove(*joints)
     return body

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from jostle._protocol import actions as a
+from jostle._protocol import changes as c
 from jostle._protocol import messages as m
 from jostle._protocol import patches
 from jostle._protocol.records import check_motion
@@ -11,16 +12,16 @@ from jostle_relay._core import authority
 from jostle_relay._core.interest import actions, observers, policy
 from jostle_relay._core.model.context import Context, check_size
 from jostle_relay._core.model.errors import RefusalError
-from jostle_relay._core.model.room import Room
-from jostle_relay._core.model.state import Member
-from jostle_relay._core.rooms import bodies, joints, members, pacing, referee, rounds
+from jostle_relay._core.model.room import PendingCall, Room
+from jostle_relay._core.rooms import bodies, changes, members, pacing, referee, rounds
 
-from . import quota
-from .effects import apply
+from . import effects, quota
 
 
-def receive(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
+def receive(context: Context, serial: int, commit: a.Commit) -> None:
+    room, member, taken = context.room, context.member, False
     if pending := referee.awaited(room, member, commit):
+        context = replace(context, caller=pending.sender)
         try:
             _vet(room, pending.sender, commit)
             # In a spoiled epoch, a patch builds on a state that the room never took.
@@ -31,7 +32,12 @@ def receive(room: Room, member: Member, tick: int, commit: a.Commit) -> None:
             refused = m.Refused("malformed", f"The room cannot take what a rule did: {error}.")
             referee.overrule(room, member, pending, refused)
         else:
-            _settle(Context(room, member, tick, pending.sender, by_rule=True), commit, state)
+            taken = _settle(context, pending, commit, state)
+    if not taken:
+        effects.undo(context, commit.effects)
+    if commit.effects:
+        changes.tell(context)
+        changes.answer(context, serial)
     referee.dispatch(room)
 
 
@@ -45,48 +51,51 @@ def _new_state(room: Room, commit: a.Commit) -> bytes | None:
     return patches.apply(room.referee.state, commit.patch, a.MAX_STATE_BYTES)
 
 
-def _settle(context: Context, commit: a.Commit, state: bytes | None) -> None:
-    room, pending = context.room, context.room.referee.calls[commit.call]
+def _settle(context: Context, pending: PendingCall, commit: a.Commit, state: bytes | None) -> bool:
+    """Returns whether the room has taken it."""
+    room = context.room
     if room.referee.spoiled:
         pending.running = False
-    elif commit.refusal is not None:
+        return False
+    if commit.refusal is not None:
         referee.reject(room, pending, commit.refusal)
-    else:
-        referee.accept(room, pending)
-        if state is not None:
-            referee.publish(room, context.member, state, commit.patch)
-        _carry_out(context, commit.effects)
+        return False
+    referee.accept(room, pending)
+    if state is not None:
+        referee.publish(room, context.member, state, commit.patch)
+    _carry_out(context, commit.effects)
+    return True
 
 
 def _carry_out(context: Context, asked: tuple[a.Effect, ...]) -> None:
     """What a rule spawns is shown to nobody until it has said who may see it."""
     # A referee that removes itself must first finish what needs it to be a member.
-    effects = sorted(asked, key=lambda effect: isinstance(effect, a.Remove))
-    spawned = {each.record.body: each for each in effects if isinstance(each, a.Spawn)}
+    ordered = sorted(asked, key=lambda effect: isinstance(effect, a.Remove))
+    spawned = {each.record.body: each for each in ordered if isinstance(each, a.Spawn)}
     secretive = context.room.interest.restricted or any(
         spawn.terms.rules for spawn in spawned.values()
     )
-    hiding = (a.SetRules, a.SetListed, *[a.Attach] * secretive)
-    last = max((n + 1 for n, each in enumerate(effects) if isinstance(each, hiding)), default=0)
+
+    def hides(effect: a.Effect) -> bool:
+        attaches = isinstance(effect, c.Set) and effect.key == c.PARENT
+        return isinstance(effect, a.SetRules | a.SetListed) or (attaches and secretive)
+
+    last = max((n + 1 for n, each in enumerate(ordered) if hides(each)), default=0)
     veiled: list[a.Effect] = []
     waiting: list[a.Effect] = []
-    for effect in effects[:last]:
+    for effect in ordered[:last]:
         # An event about a body that nobody sees yet would reach nobody.
         early = isinstance(effect, a.Emit) and effect.about in spawned
         (waiting if early else veiled).append(effect)
     try:
-        _apply(replace(context, veiled=True), veiled)
+        effects.apply_all(replace(context, veiled=True), veiled)
+        changes.tell(context)
     finally:
         _unveil(context.room, veiled)
-    _apply(context, waiting + effects[last:])
-
-
-def _apply(context: Context, effects: list[a.Effect]) -> None:
-    for effect in effects:
-        try:
-            apply(context, effect)
-        except RefusalError as error:
-            context.member.send(error.refused)
+    effects.apply_all(context, waiting + ordered[last:])
+    for number in spawned:
+        if not context.room.seen_by(context.member, number):
+            context.member.send(m.Gone(number, hidden=True))
 
 
 def _unveil(room: Room, effects: list[a.Effect]) -> None:
@@ -115,14 +124,12 @@ def _vet(room: Room, caller: int, commit: a.Commit) -> None:
 def _check_counts(room: Room, caller: int, effects: tuple[a.Effect, ...]) -> None:
     """The call that is being settled makes way for one more."""
     count, extra_calls = room.body_count, -1
-    jointed = len(room.structure.joints)
     present: dict[int, bool] = {}
     for effect in effects:
         match effect:
             case a.Reset():
                 rounds.check_reset(room, effect)
                 count = len((effect.layout or room.level).bodies) + len(room.members)
-                jointed = 0
                 extra_calls = len(room.level.periodic) - len(room.referee.calls)
             case a.Despawn(body) if present.get(body, body in room.bodies):
                 count -= len(room.bodies[body].members) if body in room.bodies else 1
@@ -131,11 +138,6 @@ def _check_counts(room: Room, caller: int, effects: tuple[a.Effect, ...]) -> Non
                 count += len(effect.parts)
                 bodies.check_space(room, count)
                 count, present[effect.record.body] = count + 1, True
-            case a.SetJoint("add"):
-                joints.check_space(room, jointed)
-                jointed += 1
-            case a.SetJoint("remove", joint) if not joint.is_built:
-                jointed -= joint.key in room.structure.joints
             case a.Call():
                 referee.check_space(room, caller, extra_calls)
                 extra_calls += 1
@@ -150,16 +152,21 @@ def _check_motion(effects: tuple[a.Effect, ...]) -> None:
 
 
 def _check_sizes(room: Room, effects: tuple[a.Effect, ...]) -> None:
-    data: dict[int, bytes] = {}
     properties: dict[int, bytes] = {}
+    new: set[tuple[c.Ref, str]] = set()
     for effect in effects:
-        if isinstance(effect, a.SetData):
-            body = room.bodies.get(effect.body)
-            old = data.get(effect.body, body.data if body else b"")
-            data[effect.body] = bodies.merged_data(old, effect)
-        elif isinstance(effect, a.SetProperties) and (member := room.members.get(effect.player)):
+        for change in effect.changes if isinstance(effect, a.Spawn) else (effect,):
+            if isinstance(change, c.Set):
+                changes.check(change)
+                if change.key not in room.ledger.things.get(change.ref, ()):
+                    new.add((change.ref, change.key))
+        if isinstance(effect, a.SetProperties) and (member := room.members.get(effect.player)):
             old = properties.get(member.id, member.properties)
             properties[member.id] = members.merged_properties(old, effect)
+    joints = {ref for ref, _ in new if ref[0] == c.JOINT and ref not in room.ledger.things}
+    removed = {e.ref for e in effects if isinstance(e, c.Set) and not (e.key or e.value)}
+    freed = sum(ref[0] == c.JOINT and c.is_added(ref) for ref in removed)
+    room.ledger.check_space(room.limits, len(new), len(joints) - freed)
 
 
 def _check_rules(room: Room, effects: tuple[a.Effect, ...]) -> None:

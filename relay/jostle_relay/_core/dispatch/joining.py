@@ -125,6 +125,9 @@ def _found(host: Host, group: Group | None, link: Link, hello: m.Hello, now: flo
     room.first_state, room.admission.founder = hello.first_state, link.address
     room.group = group or Group(admission.choose_password(link, hello, host.random))
     room.interest.custom_rules = host.custom_rules
+    if (opening := hello.opening) and opening.layout:
+        rounds.check_reset(room, opening)
+        room.level, room.level_name = opening.layout, opening.level
     rounds.start(room)
     return room
 
@@ -148,7 +151,7 @@ def _check_same(room: Room, hello: m.Hello) -> None:
         text = (
             f"This tab's set-up differs from the room's: "
             f"{difference[:600] or 'its Game settings differ'}. "
-            "@game.setup must build the same level in every tab: use random.Random(1), not the "
-            "random module, and room.spawn for what varies."
+            "@game.setup must build the same level in every tab: draw on the random module, not "
+            "on the clock or room.storage, and add in a rule what varies."
         )
         raise RefusalError("setup_differs", text, fatal=True)

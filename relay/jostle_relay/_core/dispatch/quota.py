@@ -8,11 +8,15 @@ from dataclasses import replace
 
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
-from jostle_relay._core.model.context import merge
+from jostle._protocol.changes import Set
+from jostle_relay._core.model.context import Context
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.room import Room
 from jostle_relay._core.model.state import Member
 from jostle_relay._core.persistence import checkpoints
+from jostle_relay._core.rooms import changes
+
+from . import effects
 
 # Measuring costs as much as the room is large, so a full room is not measured at every message.
 _WEIGHINGS_PER_LIMIT = 16
@@ -47,25 +51,21 @@ def admit(room: Room, member: Member, do: m.Do) -> None:
         return
     member.done = do.serial
     # The tab has applied its action already, so it is told how things stand.
-    if isinstance(action, a.Spawn):
-        member.send(m.Gone(action.record.body))
-    elif isinstance(action, a.SetJoint):
-        member.send(m.Jointed(replace(action.joint, settings=b""), member.id))
-    elif isinstance(action, a.SetData | a.SetShapes) and (
-        body := room.seen_by(member, action.body)
-    ):
-        member.send(room.appearance(body, member))
+    context = Context(room, member, room.tick, member.id)
+    effects.undo(context, action.effects if isinstance(action, a.Edit) else (action,))
+    if isinstance(action, a.Edit | Set):
+        changes.answer(context, do.serial)
     raise _full(room)
 
 
-def check(room: Room, effects: tuple[a.Effect, ...]) -> None:
+def check(room: Room, asked: tuple[a.Effect, ...]) -> None:
     """An overweight room takes a rule's effects only if they leave it no larger."""
-    if not room.quota.overweight or any(isinstance(effect, a.Reset) for effect in effects):
+    if not room.quota.overweight or any(isinstance(effect, a.Reset) for effect in asked):
         return
-    despawned = {effect.body for effect in effects if isinstance(effect, a.Despawn)}
+    despawned = {effect.body for effect in asked if isinstance(effect, a.Despawn)}
     bodies = filter(None, map(room.bodies.get, despawned))
-    freed = sum(_BODY_BYTES + len(body.arguments) + len(body.data) for body in bodies)
-    if sum(_growth(room, effect) for effect in effects) > freed:
+    freed = sum(_BODY_BYTES + len(body.arguments) + _kept(room, body.number) for body in bodies)
+    if sum(_growth(room, effect) for effect in asked) > freed:
         raise _full(room)
 
 
@@ -74,17 +74,20 @@ def _full(room: Room) -> RefusalError:
     return RefusalError("room_too_large", text)
 
 
-def _growth(room: Room, effect: a.Effect) -> int:
-    if isinstance(effect, a.SetData):
-        body = room.bodies.get(effect.body)
-        old = body.data if body else b""
-        return max(0, len(merge(old, effect.data)) - len(old))
-    if isinstance(effect, a.SetShapes):
-        body = room.bodies.get(effect.body)
-        return max(0, len(effect.shapes) - len(body.shapes if body else b""))
-    if isinstance(effect, a.SetJoint):
-        is_new = effect.change == "add" and not effect.joint.is_built
-        return len(effect.joint.settings) if is_new else 0
+def _kept(room: Room, body: int) -> int:
+    things = map(room.ledger.things.__getitem__, room.ledger.about(body))
+    return sum(len(change.value or b"") for keys in things for change in keys.values())
+
+
+def _growth(room: Room, effect: a.Effect | a.Edit) -> int:
+    if isinstance(effect, a.Edit):
+        return sum(_growth(room, each) for each in effect.effects)
+    if isinstance(effect, Set):
+        return max(
+            0, len(effect.value or b"") - len(room.ledger.value(effect.ref, effect.key) or b"")
+        )
     if isinstance(effect, a.Call):
         return max(0, len(effect.arguments) - _SMALL_CALL_BYTES)
-    return _BODY_BYTES + len(effect.arguments) if isinstance(effect, a.Spawn) else 0
+    if isinstance(effect, a.Spawn):
+        return _BODY_BYTES + len(effect.arguments) + _growth(room, a.Edit(effect.changes))
+    return 0

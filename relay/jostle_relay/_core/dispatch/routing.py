@@ -6,6 +6,7 @@ from typing import Any
 from jostle._protocol import actions as a
 from jostle._protocol import flow
 from jostle._protocol import messages as m
+from jostle._protocol.changes import Set
 from jostle._protocol.schema import MalformedError
 from jostle_relay._core import authority
 from jostle_relay._core.interest import observers
@@ -15,7 +16,7 @@ from jostle_relay._core.model.state import Member
 from jostle_relay._core.replication import hands, inputs, pointers, priority, snapshots
 from jostle_relay._core.rooms import chat, computers, members, pacing, pushes, referee
 
-from . import commits, effects
+from . import commits, edits, effects
 
 _ANY_ROUND = (a.Rename, a.SetProperties, a.Configure, a.Remove, a.Say)
 
@@ -56,7 +57,9 @@ def _do(room: Room, member: Member, do: m.Do) -> None:
     if do.round != room.round and not isinstance(action, _ANY_ROUND):
         return
     if isinstance(action, a.Commit):
-        commits.receive(room, member, tick, action)
+        commits.receive(Context(room, member, tick, 0, by_rule=True), do.serial, action)
+    elif isinstance(action, a.Edit | Set | a.Push):
+        edits.receive(room, member, do, action if isinstance(action, a.Edit) else a.Edit((action,)))
     elif isinstance(action, a.Say):
         chat.say(room, member, action)
     elif isinstance(action, a.Describe):

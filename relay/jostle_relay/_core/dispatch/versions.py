@@ -9,6 +9,7 @@ from dataclasses import replace
 from math import ceil
 
 from jostle._protocol import messages as m
+from jostle._protocol.actions import PLAIN_BODY
 from jostle._protocol.budget import Budget
 from jostle._protocol.level import Level
 from jostle_relay._core.interest import observers
@@ -50,12 +51,16 @@ def reads(stored: StoredRoom, hello: m.Hello) -> bool:
         return True
     if not levels.carries_on(first, hello.level):
         return False
-    if not {body.prefab for body in stored.bodies} <= {"", *hello.prefabs}:
+    if not {body.prefab for body in stored.bodies} <= {"", PLAIN_BODY, *hello.prefabs}:
         return False
     if stored.state is None and not stored.level_name:
         return True
     if not (reading := _reading(stored.id, hello)):
-        raise UnreadError(m.Sample(stored.id, stored.state, stored.level_name, stored.first_state))
+        raise UnreadError(
+            m.Sample(
+                stored.id, stored.state, stored.level_name, stored.first_state, stored.level.seed
+            )
+        )
     if not (reading.readable and stored.level_name):
         return reading.readable
     return bool(reading.layout and levels.carries_on(stored.level, reading.layout))
@@ -106,7 +111,7 @@ def take_over(room: Room, hello: m.Hello) -> None:
         layout = old
         if reading and reading.layout and not is_same(room, hello):
             name, layout = reading.level or name, reading.layout
-        level = replace(level, bodies=layout.bodies, scenery=layout.scenery)
+        level = replace(level, bodies=layout.bodies, scenery=layout.scenery, seed=old.seed)
     levels.check(level, room.limits)
     rounds.check_rules(room, level)
     room.fingerprint, room.first_state = hello.fingerprint, hello.first_state

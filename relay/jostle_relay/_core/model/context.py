@@ -1,10 +1,11 @@
 """The circumstances of one action."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgpack
 
-from jostle._protocol.actions import MAX_PAYLOAD_BYTES
+from jostle._protocol.actions import MAX_PAYLOAD_BYTES, Edit, Push
+from jostle._protocol.changes import Set
 
 from .errors import RefusalError
 from .room import Room
@@ -21,6 +22,14 @@ class Context:
     caller: int
     by_rule: bool = False
     veiled: bool = False
+    edit: Edit = field(default=Edit(()))
+    met: tuple[int, ...] = ()
+    """The bodies of a collision that the member has decided, which it may therefore change."""
+    news: list[Set | Push] = field(default_factory=list)
+    """Taken, and yet to be passed on. Then it joins `taken`."""
+    taken: list[Set | Push] = field(default_factory=list)
+    fastened: list[Body] = field(default_factory=list)
+    """Their tokens follow once the news is out."""
 
     def body(self, number: int | None) -> Body | None:
         """A body that the context may name. The referee may name hidden ones, to judge them."""

@@ -18,6 +18,9 @@ class Limits:
     bytes_per_second: int = _setting(2 * MIB, "Bytes from one connection.")
     bodies_per_room: int = _setting(20_000, "Shared bodies in one room.")
     joints_per_room: int = _setting(20_000, "Joints added or changed in play, in one room.")
+    changes_per_room: int = _setting(
+        200_000, "Shapes, settings and attributes from play, in a room."
+    )
     bytes_per_room: int = _setting(16 * MIB, "All that the relay keeps of one room.")
     players_per_room: int = _setting(64, "Players and spectators in one room.")
     rooms: int = _setting(2000, "Rooms in memory.")

@@ -47,5 +47,5 @@ def carry(room: Room, whole: Body, new: Motion, *, rigid: bool) -> None:
                 motion_of(record, part.delta, room.level.quantum), old, new, rigid=rigid
             )
             motion = MOTION.pack(*(moved if is_sane(moved) else new))
-            placed = Record(part.number, part.epoch, motion, TELEPORTED, traits=record.traits)
+            placed = Record(part.number, part.epoch, motion, TELEPORTED)
             part.keep(placed, room.tick)

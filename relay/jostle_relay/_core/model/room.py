@@ -10,15 +10,18 @@ from jostle._protocol import ids
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Call
 from jostle._protocol.budget import Budget
+from jostle._protocol.changes import Ref, Set, subjects
 from jostle._protocol.level import Level, Rules
 from jostle._protocol.records import STEPS_PER_SECOND, Record
-from jostle._protocol.structure import Joint, JointKey, PartState
+from jostle._protocol.structure import PartState
 from jostle._protocol.wire import encode
 
 from .channel import Channel
 from .custom_rules import CustomRule
 from .grid import Grid
+from .ledger import Ledger
 from .limits import Limits
+from .recent import Recent
 from .state import Body, Member
 
 ROLLS_KEPT = 32
@@ -180,10 +183,11 @@ class Interest:
 
 @dataclass(slots=True)
 class Structure:
-    """Written by `model.parts`, `rooms.joints` and `rooms.pushes`."""
+    """Written by `model.parts`, `rooms.changes`, `rooms.pushes` and `dispatch.edits`."""
 
     parts: dict[int, Body] = field(default_factory=dict)
-    joints: dict[JointKey, Joint] = field(default_factory=dict)
+    removed: Recent = field(default_factory=Recent)
+    collisions: Recent = field(default_factory=Recent)
     pushed: dict[Body, None] = field(default_factory=dict)
 
 
@@ -234,6 +238,7 @@ class Room:
         self.referee = Refereeing()
         self.authority = Authority()
         self.structure = Structure()
+        self.ledger = Ledger()
         self.replication = Replication(Budget(level.bandwidth, self.now))
         self.interest = Interest(default_rules=level.rules)
 
@@ -281,8 +286,24 @@ class Room:
     def sees(self, member: Member, body: Body) -> bool:
         return not self.interest.restricted or member.id in (body.whole or body).viewers
 
-    def sees_joint(self, member: Member, joint: Joint) -> bool:
-        return all(self.seen_by(member, end) for end in joint.ends)
+    def is_in_plain_sight(self, number: int) -> bool:
+        """For a body that is not in the room: a platform, or one of set-up's that may come back."""
+        if not 0 <= number < len(self.level.bodies) or number in self.bodies:
+            return False
+        return self.level.bodies[number].platform or not self.interest.restricted
+
+    def sees_ref(self, member: Member, ref: Ref, ends: tuple[int, ...] = ()) -> bool:
+        ends = ends or (first.ends if (first := self.ledger.first(ref)) else ())
+        numbers = subjects(ref, ends)
+        return all(self.seen_by(member, n) or self.is_in_plain_sight(n) for n in numbers)
+
+    def sees_change(self, member: Member, change: Set) -> bool:
+        return self.sees_ref(member, change.ref, change.ends)
+
+    def changes_to(self, refs: Iterable[Ref], member: Member) -> tuple[Set, ...]:
+        things = self.ledger.things
+        seen = (ref for ref in refs if self.sees_ref(member, ref))
+        return tuple(change for ref in seen for change in things[ref].values())
 
     def seen_by(self, member: Member, number: int | None) -> Body | None:
         """To a player, a hidden body does not exist. A part's number stands for its whole."""
@@ -290,8 +311,7 @@ class Room:
         return body if body and self.sees(member, body) else None
 
     def parent(self, body: Body) -> Body | None:
-        number = body.attachment.parent if body.attachment else None
-        return None if number is None else self.bodies[number]
+        return self.bodies[body.attachment.parent] if body.attachment else None
 
     def censor(self, record: Record, member: Member) -> Record:
         """An avatar's contacts would give away where a hidden body is."""
@@ -311,8 +331,8 @@ class Room:
             body.record and self.censor(body.record, member),
             body.delta,
             body.held,
-            body.data,
-            body.attachment,
+            self.changes_to(self.ledger.about(body.number), member),
+            body.seed,
             body.prefab,
             body.arguments,
             replace(body.terms, rules=None) if body.prefab else None,
@@ -322,13 +342,8 @@ class Room:
                 if part.record
             ),
             tuple(body.pushes),
-            body.shapes,
             body.by_rule,
         )
 
     def show(self, body: Body, member: Member) -> None:
-        """Send a body to a tab that may not have it, with each joint whose other end it sees."""
         member.send(self.appearance(body, member))
-        for joint in map(self.structure.joints.__getitem__, body.joints):
-            if self.sees_joint(member, joint):
-                member.send(m.Jointed(joint))

@@ -12,10 +12,9 @@ import msgpack
 
 from jostle._protocol import ids
 from jostle._protocol import messages as m
-from jostle._protocol.actions import Attach
 from jostle._protocol.level import Rules, Terms
 from jostle._protocol.records import Record, delta_at
-from jostle._protocol.structure import Impulse, JointKey
+from jostle._protocol.structure import Attachment, Impulse
 from jostle._protocol.wire import encode
 
 from .channel import Channel
@@ -136,21 +135,21 @@ class Body:
     """The times of the last two claims that were granted."""
     contenders: set[int] = field(default_factory=set)
     """Players whose late or optimistic snapshots of it are no fault of theirs."""
-    data: bytes = b""
-    attachment: Attach | None = None
+    attachment: Attachment | None = None
+    placed_in: int = 0
+    """The epoch that began when a rule last placed it."""
     children: "dict[int, Body]" = field(default_factory=dict)
     prefab: str = ""
     arguments: bytes = b""
+    seed: int = 0
     outlives_spawner: bool = True
     by_rule: bool = False
 
     whole: "Body | None" = None
     """Set on a part, of which only the motion, `owner`, `epoch` and `begun` are kept up."""
     parts: "dict[int, Body]" = field(default_factory=dict)
-    joints: dict[JointKey, None] = field(default_factory=dict)
     pushes: dict[Impulse, float] = field(default_factory=dict)
     """Each with the time at which it came."""
-    shapes: bytes = b""
 
     rules: Rules | None = None
     whitelist: frozenset[int] = frozenset()

@@ -15,6 +15,7 @@ import msgpack
 
 from jostle._protocol import ids
 from jostle._protocol import messages as m
+from jostle._protocol.changes import PARENT
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._protocol.schema import MAX_FLOAT, flatten, reader
 from jostle._protocol.structure import PartState
@@ -24,7 +25,7 @@ from jostle_relay._core.model.custom_rules import CustomRule
 from jostle_relay._core.model.limits import Limits
 from jostle_relay._core.model.room import Group, PendingCall, Recovery, Room, Shelved
 from jostle_relay._core.model.state import Body, Member, Stream
-from jostle_relay._core.rooms import groups, joints, members, pushes, recovery, referee
+from jostle_relay._core.rooms import changes, groups, members, pushes, recovery, referee
 
 from . import migrations
 from .format import (
@@ -93,7 +94,7 @@ def capture_without_bodies(room: Room, unix_time: float) -> StoredRoom:
         creator=room.group.creator,
         level_name=room.level_name,
         first_level=room.first_level if room.level_name else None,
-        joints=tuple(room.structure.joints.values()),
+        changes=tuple(room.ledger),
         chat=tuple(room.chat),
         hits=referee.latest_hits(room),
         first_state=room.first_state,
@@ -141,8 +142,6 @@ def stored_body(body: Body) -> StoredBody:
         body.owner,
         body.epoch,
         body.home,
-        body.data,
-        body.attachment,
         body.prefab,
         body.arguments,
         body.outlives_spawner,
@@ -155,7 +154,7 @@ def stored_body(body: Body) -> StoredBody:
         tuple(body.viewers),
         _stored_parts(body) if body.parts else (),
         tuple(body.pushes),
-        body.shapes,
+        body.seed,
     )
 
 
@@ -264,8 +263,13 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
         # Any tab may have had any body when the relay stopped.
         body.contenders.update(room.members)
         parts.enrol(room, body)
-        if body.attachment and body.attachment.parent is not None:
-            room.bodies[body.attachment.parent].children[body.number] = body
+    for change in stored.changes:
+        room.ledger.keep(change)
+        if change.key == PARENT and (attachment := changes.attachment(change)):
+            body = room.bodies[attachment.parent].children[change.ref[1]] = room.bodies[
+                change.ref[1]
+            ]
+            body.attachment = attachment
     room.interest.viewpoints = {room.bodies[number]: None for number in stored.viewpoints}
     for kept in stored.bodies:
         body = room.bodies[kept.number]
@@ -275,8 +279,6 @@ def _populate(room: Room, stored: StoredRoom, jump: int) -> None:
         for id in kept.viewers:
             body.viewers[id] = room.members[id]
             room.members[id].sees[body] = None
-    for joint in stored.joints:
-        joints.keep(room, joint)
     observers.refresh_all(room)
 
 
@@ -309,8 +311,6 @@ def _body(each: StoredBody, jump: int) -> Body:
         owner=each.owner,
         epoch=each.epoch + jump,
         home=each.home,
-        data=each.data,
-        attachment=each.attachment,
         prefab=each.prefab,
         arguments=each.arguments,
         outlives_spawner=each.outlives_spawner,
@@ -319,7 +319,7 @@ def _body(each: StoredBody, jump: int) -> Body:
         whitelist=frozenset(each.whitelist),
         blacklist=frozenset(each.blacklist),
         keeper=each.keeper,
-        shapes=each.shapes,
+        seed=each.seed,
     )
     for part in each.parts:
         parts.make(body, part.record.body).keep(part.record, part.tick, part.delta)

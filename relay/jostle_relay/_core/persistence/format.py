@@ -9,11 +9,12 @@ other change needs a step in `migrations`. Times are room time unless they say o
 import struct
 
 from jostle._protocol import messages as m
-from jostle._protocol.actions import Attach, Call
+from jostle._protocol.actions import Call
+from jostle._protocol.changes import Set
 from jostle._protocol.level import Level, Rules, Terms
 from jostle._protocol.records import Record
 from jostle._protocol.schema import part
-from jostle._protocol.structure import Impulse, Joint, PartState
+from jostle._protocol.structure import Impulse, PartState
 
 MAGIC = b"JSTL"
 VERSION = 3
@@ -30,8 +31,6 @@ class StoredBody:
     owner: int
     epoch: int
     home: int
-    data: bytes
-    attachment: Attach | None
     prefab: str
     arguments: bytes
     outlives_spawner: bool
@@ -44,7 +43,7 @@ class StoredBody:
     viewers: tuple[int, ...]
     parts: tuple[PartState, ...] = ()
     pushes: tuple[Impulse, ...] = ()
-    shapes: bytes = b""
+    seed: int = 0
 
 
 @part
@@ -125,7 +124,7 @@ class StoredRoom:
     level_name: bytes = b""
     first_level: Level | None = None
     """Kept once a reset has chosen another."""
-    joints: tuple[Joint, ...] = ()
+    changes: tuple[Set, ...] = ()
     chat: tuple[m.Said, ...] = ()
     first_state: int = 0
     shelf: tuple[StoredVersion, ...] = ()

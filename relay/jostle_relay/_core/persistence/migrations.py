@@ -5,11 +5,9 @@ format. A row may end early, where its last fields held their defaults.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from .format import VERSION
-
-Row = tuple[Any, ...]
+from .from_2 import Row, from_2
 
 
 def upgrade(room: Row, version: int) -> Row:
@@ -23,8 +21,4 @@ def _from_1(room: Row) -> Row:
     return room
 
 
-def _from_2(room: Row) -> Row:
-    return room
-
-
-_STEPS: dict[int, Callable[[Row], Row]] = {1: _from_1, 2: _from_2}
+_STEPS: dict[int, Callable[[Row], Row]] = {1: _from_1, 2: from_2}

@@ -1,37 +1,36 @@
-"""Bodies coming and going, what is attached to them, their data, and events."""
+"""Bodies coming, going and being placed, and events."""
 
 from dataclasses import replace
 
 from jostle._protocol import actions as a
+from jostle._protocol import changes as c
 from jostle._protocol import ids
 from jostle._protocol import messages as m
-from jostle._protocol.level import Terms
+from jostle._protocol.level import RuleRef, Rules, Terms
 from jostle._protocol.records import (
     MOTION,
     TELEPORTED,
     Record,
     check_motion,
     check_record,
-    is_sane,
 )
 from jostle._protocol.schema import MalformedError
-from jostle._protocol.structure import MAX_SHAPES_BYTES
 from jostle._protocol.wire import encode
 from jostle_relay._core import authority
 from jostle_relay._core.interest import observers, policy, supports
 from jostle_relay._core.model import parts
-from jostle_relay._core.model.context import Context, check_size, merged
+from jostle_relay._core.model.context import Context, check_size
 from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.room import Room, Structure
 from jostle_relay._core.model.state import Body, Member, Stream
 
-from . import joints, referee
+from . import changes, referee
 
 
 def lay_out(room: Room, epoch: int = 0) -> None:
     """Put the set-up bodies where they start, with no owner."""
     room.bodies = {}
-    room.structure = Structure()
+    room.structure, room.ledger = Structure(), room.ledger.for_next_round()
     observers.switch_off(room)
     room.authority.dealt = False
     for member in room.members.values():
@@ -75,6 +74,7 @@ def add_avatar(room: Room, member: Member, epoch: int = 0) -> None:
     if not room.level.avatars or member.seat is None:
         return
     body = Body(ids.avatar(member.id), Terms("fixed"), None, epoch=epoch, home=member.id)
+    body.seed = room.random.getrandbits(32)
     if last := member.last_avatar:
         body = replace(last, held=False, attachment=None, children={}, viewers={}, load={})
         body.pushes = {}
@@ -102,58 +102,89 @@ def check_records(spawn: a.Spawn) -> None:
 def spawn(context: Context, spawn: a.Spawn) -> None:
     room, member, number = context.room, context.member, spawn.record.body
     check_records(spawn)
-    if ids.spawner(number) != member.id or ids.count(number) <= member.spawned or not spawn.prefab:
-        raise MalformedError("a spawn needs a prefab, and a new number from the sender's block")
+    terms = _terms_of(room, member, spawn)
+    if number in room.bodies:
+        put_right(context, number)  # Another tab has brought it back first.
+        return
     try:
         check_size(spawn.arguments, a.MAX_PAYLOAD_BYTES, "A prefab's arguments")
         check_space(room, room.body_count + len(spawn.parts))
-        policy.check(room, spawn.terms.rules)
-        if member.seat is None and not context.by_rule:
+        room.ledger.check_space(room.limits, len(spawn.changes), 0)
+        for change in spawn.changes:
+            changes.check(change)
+        policy.check(room, terms.rules)
+        if member.seat is None and not (context.by_rule or context.met):
             raise RefusalError("spectator", "Spectators cannot spawn bodies.")
     except RefusalError:
         member.send(m.Gone(number))
         raise
-    member.spawned = ids.count(number)
+    changes.take_number(member, number)
+    referee.revived(room, number)
     keeper = 0 if context.by_rule else member.id
     body = Body(
         number,
-        spawn.terms,
+        terms,
         replace(spawn.record, supports=()),
         Stream(min(context.tick, room.tick)),
         owner=member.id,
-        epoch=1,
+        epoch=max(1, min(spawn.record.epoch, room.top_epoch + 1)),
         begun=not context.by_rule,
-        home=keeper if spawn.terms.policy == "fixed" else 0,
-        contenders={member.id},
+        home=keeper if terms.policy == "fixed" else 0,
+        contenders={member.id} if spawn.record.epoch <= 1 and spawn.prefab else set(room.members),
         prefab=spawn.prefab,
         arguments=spawn.arguments,
+        seed=spawn.seed,
         outlives_spawner=spawn.outlives_spawner,
         by_rule=context.by_rule,
-        rules=spawn.terms.rules,
+        rules=terms.rules,
         keeper=keeper,
         veiled=context.veiled,
     )
     for record in spawn.parts:
         parts.make(body, record.body).keep(replace(record, supports=()), body.tick)
+    for change in spawn.changes:
+        changes.keep(context, c.Set(change.ref, change.key, change.value))
     _introduce(room, body, context.knows_already)
 
 
-def _own_body(context: Context, number: int) -> Body | None:
-    """The body, if the sender may change it. A tab that acted too late is put right."""
-    body = context.body(number)
-    if body is None or context.by_rule or context.room.counts_as_owner(context.member, body):
-        return body
-    if context.member.id not in body.contenders:
-        raise RefusalError("not_owner", "Only a body's owner may change it.")
-    if context.room.sees(context.member, body):
+def _terms_of(room: Room, member: Member, spawn: a.Spawn) -> Terms:
+    """Raises unless the number is a new one of the sender's, or that of a body which has gone."""
+    number, listed = spawn.record.body, room.level.bodies
+    for change in spawn.changes:
+        if change.key == c.PARENT or c.subjects(change.ref) != (number,):
+            raise MalformedError("a spawn's changes must be to the body and its shapes")
+    if spawn.prefab and ids.count(number) and 0 < ids.spawner(number) <= room.admission.last_player:
+        spawner = room.members.get(ids.spawner(number), member)
+        if spawner is member or ids.count(number) <= spawner.spawned:
+            return spawn.terms
+    if not spawn.prefab and 0 <= number < len(listed) and not listed[number].platform:
+        return listed[number].terms
+    if not spawn.prefab and ids.FIRST_SCENERY <= number < ids.BLOCK:
+        return Terms(rules=Rules((RuleRef("always"),)))
+    raise MalformedError("a spawn needs a new number from the sender's block, or a lost body's")
+
+
+def put_right(context: Context, number: int) -> None:
+    """Tell a tab how a body stands, which it has changed in vain."""
+    if body := context.room.seen_by(context.member, number):
         context.room.show(body, context.member)
-    return None
+    else:
+        context.member.send(m.Gone(number))
 
 
 def despawn(context: Context, despawn: a.Despawn) -> None:
-    if body := _own_body(context, despawn.body):
+    if not (body := context.body(despawn.body)):
+        return
+    allowed = False
+    try:
         if body.is_avatar:
             raise RefusalError("avatar", "An avatar lasts as long as its player.")
+        allowed = changes.may_change(context, body)
+    finally:
+        if not allowed:
+            put_right(context, body.number)
+    if allowed:
+        changes.note_removal(context, (c.BODY, body.number, 0))
         remove(context.room, body, m.Gone(body.number, context.sender, context.tick))
         if context.by_rule:
             referee.used_up(context.room, body.number)
@@ -162,11 +193,14 @@ def despawn(context: Context, despawn: a.Despawn) -> None:
 def remove(room: Room, body: Body, gone: m.Gone) -> None:
     """What was attached to the body is let go."""
     for child in list(body.children.values()):
-        _fasten(room, child, m.Attached(a.Attach(child.number), gone.sender, gone.tick))
-    _unlink(room, body)
+        changes.fasten(room, child, None)
+        loose = c.Set((c.BODY, child.number, 0), c.PARENT, None)
+        room.tell(m.Changed((loose,), gone.sender, gone.tick), room.audience(child))
+    if parent := room.parent(body):
+        del parent.children[body.number]
     room.tell(gone, room.audience(body))
     room.top_epoch = max(room.top_epoch, body.epoch)
-    joints.forget_body(room, body)
+    changes.forget_body(room, body)
     parts.withdraw(room, body)
     del room.bodies[body.number]
     body.stream.close()
@@ -175,83 +209,24 @@ def remove(room: Room, body: Body, gone: m.Gone) -> None:
 
 
 def place(context: Context, place: a.Place) -> None:
+    room = context.room
     if not context.by_rule:
         raise RefusalError("not_referee", "Only a rule may place a body that it does not own.")
     check_motion(place.motion)
-    if body := context.room.bodies.get(place.body):
-        authority.renew(body)
-        parts.carry(context.room, body, MOTION.unpack(place.motion), rigid=place.rigid)
-        record = Record(body.number, body.epoch, place.motion, TELEPORTED)
-        if old := body.record:
-            record = replace(record, traits=old.traits, pushed=old.pushed)
-        body.keep(record, context.room.tick)
-        supports.rest_on(context.room, body, ())
-        observers.refresh(context.room, body)
-        for member in context.room.audience(body):
-            member.send(context.room.appearance(body, member))
-
-
-def merged_data(old: bytes, change: a.SetData) -> bytes:
-    return merged(old, change.data, "A body's data")
-
-
-def set_data(context: Context, change: a.SetData) -> None:
-    check_size(change.data, a.MAX_PAYLOAD_BYTES, "A body's data")
-    if body := _own_body(context, change.body):
-        try:
-            body.data = merged_data(body.data, change)
-        except RefusalError:
-            if context.knows_already:
-                context.member.send(m.Data(body.number, body.data, context.sender))
-            raise
-        data = m.Data(body.number, body.data, context.sender, context.tick)
-        context.room.tell(data, context.room.audience(body))
-
-
-def set_shapes(context: Context, change: a.SetShapes) -> None:
-    """One that comes just too late is taken, as its tab could not put the old shapes back."""
-    check_size(change.shapes, MAX_SHAPES_BYTES, "A body's shapes")
-    if not (body := context.body(change.body)):
+    if not (body := room.bodies.get(place.body)):
         return
-    if not (context.by_rule or context.member.id in (body.owner, *body.contenders)):
-        raise RefusalError("not_owner", "Only a body's owner may change it.")
-    body.shapes = change.shapes
-    shapes = m.Shapes(body.number, body.shapes, context.sender, context.tick)
-    context.room.tell(shapes, context.room.audience(body))
-
-
-def attach(context: Context, attach: a.Attach) -> None:
-    room = context.room
-    if not is_sane(attach.offset):
-        raise MalformedError("an attachment's offset is out of range")
-    if not (body := _own_body(context, attach.body)):
+    referee.drop_hits(room, body.number)
+    if place.done and body.owner == context.member.id:
         return
-    if attach.parent is None:
-        _fasten(room, body, m.Attached(attach, context.sender, context.tick))
-        authority.rebalance(room, body.family())
-        return
-    parent = context.body(attach.parent)
-    if parent is None or parent in body.family() or body.is_avatar:
-        context.member.send(m.Attached(body.attachment or a.Attach(body.number), context.sender))
-        return
-    # What is put into a player's hand is theirs to see.
-    body.keeper = parent.home or body.keeper
-    _fasten(room, body, m.Attached(attach, context.sender, context.tick))
-    authority.rebalance(room, body.family())
-
-
-def _fasten(room: Room, body: Body, attached: m.Attached) -> None:
-    _unlink(room, body)
-    body.attachment = None if attached.attachment.parent is None else attached.attachment
-    if parent := room.parent(body):
-        parent.children[body.number] = body
+    authority.renew(body)
+    body.placed_in = body.epoch
+    parts.carry(room, body, MOTION.unpack(place.motion), rigid=place.rigid)
+    record = Record(body.number, body.epoch, place.motion, TELEPORTED)
+    body.keep(replace(record, pushed=body.record.pushed) if body.record else record, room.tick)
+    supports.rest_on(room, body, ())
     observers.refresh(room, body)
-    room.tell(attached, room.audience(body))
-
-
-def _unlink(room: Room, body: Body) -> None:
-    if parent := room.parent(body):
-        del parent.children[body.number]
+    for member in room.audience(body):
+        room.show(body, member)
 
 
 def emit(context: Context, emit: a.Emit) -> None:
@@ -261,8 +236,9 @@ def emit(context: Context, emit: a.Emit) -> None:
     if body is None and (emit.about is not None or emit.to == a.TO_OWNER):
         return
     to = body.owner if body and emit.to == a.TO_OWNER else emit.to
-    # The sender has run its own event already, unless the relay was to choose who gets it.
-    but = context.knows_already if emit.to != a.TO_OWNER else None
+    # The sender has run its own event already, unless the relay was to choose whom, or whether.
+    chosen = emit.to == a.TO_OWNER or context.edit.contested or context.edit.foreseen
+    but = None if chosen else context.knows_already
     encoded = encode(
         m.Event(context.caller, 0 if context.by_rule else context.tick, emit.name, emit.arguments)
     )

@@ -15,7 +15,7 @@ from jostle_relay._core.model.room import Room
 from jostle_relay._core.model.state import Member
 from jostle_relay._core.replication import batching
 
-from . import bodies, groups, people, referee
+from . import bodies, changes, groups, people, referee
 
 DEPARTED_KEPT = 256
 _MAX_ROUND_TRIP_SECONDS = 2.0
@@ -64,6 +64,7 @@ def admit(room: Room, link: Link, hello: m.Hello) -> Member:
 def plug(room: Room, member: Member, link: Link, hello: m.Hello) -> None:
     _unplug(member)
     if not hello.returning:
+        changes.let_go(room, member)
         member.acknowledge(member.mail_start + len(member.mail))
     link.plug(room, member)
     member.hidden, member.heard, member.leaves_at = hello.hidden, room.now, inf
@@ -160,7 +161,7 @@ def leave(room: Room, member: Member, refused: m.Refused | None = None) -> None:
         departed = room.admission.departed
         departed[member.secret] = member
         if len(departed) > DEPARTED_KEPT:
-            del departed[next(iter(departed))]
+            changes.forget_player(room, departed.pop(next(iter(departed))).id)
     member.live = False
     del room.members[member.id]
     observers.forget_member(member)
@@ -169,6 +170,9 @@ def leave(room: Room, member: Member, refused: m.Refused | None = None) -> None:
         if ids.spawner(body.number) == member.id and (body.is_avatar or not body.outlives_spawner):
             bodies.remove(room, body, m.Gone(body.number))
             member.last_avatar = body if body.is_avatar else member.last_avatar
+    changes.let_go(room, member)
+    if refused:
+        changes.forget_player(room, member.id)
     reassign(room)
     room.announce(m.Left(member.id))
     member.acknowledge(member.mail_start + len(member.mail))

@@ -11,13 +11,11 @@ from jostle_relay._core.model.errors import RefusalError
 from jostle_relay._core.model.room import Room
 from jostle_relay._core.model.state import Member
 
-# An effect counts as a message, or as many if it visits every body.
-_MESSAGES: dict[type, int] = {a.Reset: 500, a.ChangeDefault: 100}
 _MOST_OWED = 1024
 
 
-def _messages(commit: a.Commit) -> int:
-    return sum(_MESSAGES.get(type(effect), 1) for effect in commit.effects)
+def _messages(commit: a.Commit | a.Edit) -> float:
+    return a.weight(commit.effects)
 
 
 def _most_messages(room: Room) -> int:
@@ -35,16 +33,20 @@ def expect(referee: Member) -> None:
     referee.commits_owed = min(referee.commits_owed + 1, _MOST_OWED)
 
 
-def unasked(room: Room, member: Member, commit: a.Commit) -> int:
-    """The messages that its sender pays for a commit which no call led to, and no rule could make.
+def unasked(room: Room, member: Member, commit: a.Commit | a.Edit) -> float:
+    """The messages that its sender pays for what no call led to.
 
-    One of a possible size is free, as a tab sends its commits again to a relay that has restarted.
+    A rule's commit of a possible size is free, as tabs send theirs again to a restarted relay.
     """
     messages = _messages(commit)
+    if isinstance(commit, a.Edit) or not commit.call:
+        return messages
     return messages if not member.commits_owed and messages > _most_messages(room) else 0
 
 
 def bill(room: Room, member: Member, do: m.Do, commit: a.Commit) -> None:
+    if not commit.call:
+        return
     size, limits = len(encode(do)), room.limits
     if member.commits_owed and member.link:
         member.commits_owed -= 1

@@ -15,14 +15,13 @@ from jostle._protocol.wire import encode
 from jostle_relay._core import authority
 from jostle_relay._core.model.context import Context, check_size
 from jostle_relay._core.model.errors import RefusalError
+from jostle_relay._core.model.recent import SAME_HIT_SECONDS
 from jostle_relay._core.model.room import PendingCall, Room
 from jostle_relay._core.model.state import Member
 
 from . import pacing
 
 ONCE_KEYS_KEPT = 10_000
-# Tabs see one collision at most this far apart: two round trips and a playout delay.
-SAME_HIT_SECONDS = 1.0
 _RUNNING_AT_ONCE = 256
 _RUNNING_FOR_ONE = 64
 # In a room that is full of others' calls, a caller may still have this share of its limit.
@@ -104,7 +103,7 @@ def call(context: Context, call: Call) -> None:
     check_size(call.once, MAX_ONCE_KEY_BYTES, "A call's once key")
     check_space(room, context.caller)
     counted = any(key in room.referee.counted for key in _keys(call))
-    if counted or _is_echo(room, context.member, call):
+    if counted or _is_outdated(room, call) or _is_echo(room, context.member, call):
         return
     serial = room.next_serial()
     calls[serial] = PendingCall(serial, context.caller, call, room.now + max(0, call.after))
@@ -130,6 +129,21 @@ def used_up(room: Room, body: int) -> None:
 def latest_hits(room: Room) -> tuple[tuple[str, tuple[int, int], int], ...]:
     recently = room.now - SAME_HIT_SECONDS
     return tuple((*key, id) for key, (id, time) in room.referee.hits.items() if time > recently)
+
+
+def revived(room: Room, body: int) -> None:
+    room.referee.counted.pop(_body_key(body), None)
+
+
+def drop_hits(room: Room, body: int) -> None:
+    """A rule has placed a body, so the hits that wait are from where it no longer is."""
+    _drop_waiting(room, _body_key(body))
+
+
+def _is_outdated(room: Room, call: Call) -> bool:
+    """Whether it is such a hit, from a tab that had yet to hear."""
+    known = zip(call.hit or (), call.epochs or (), strict=False)
+    return any((body := room.bodies.get(n)) and epoch < body.placed_in for n, epoch in known)
 
 
 def _is_echo(room: Room, member: Member, call: Call) -> bool:
@@ -238,12 +252,14 @@ def awaited(room: Room, member: Member, commit: Commit) -> PendingCall | None:
         if commit.epoch >= room.referee.token.epoch and not room.incarnation:
             raise RefusalError("not_referee", "Only the referee may change the room's state.")
         return None
+    if not commit.call:
+        return PendingCall(0, 0, Call("step", b""), room.now, running=True)
     pending = room.referee.calls.get(commit.call)
     return pending if pending and pending.running else None
 
 
 def accept(room: Room, pending: PendingCall) -> None:
-    del room.referee.calls[pending.id]
+    room.referee.calls.pop(pending.id, None)
     if pending.call.once:
         _count(room, pending.call.once)
 
@@ -265,7 +281,7 @@ def publish(room: Room, referee: Member, state: bytes, patch: Patch | None) -> N
 
 
 def reject(room: Room, pending: PendingCall, message: str) -> None:
-    del room.referee.calls[pending.id]
+    room.referee.calls.pop(pending.id, None)
     if caller := room.members.get(pending.sender):
         caller.post(encode(m.Rejected(pending.call.rule, message)))
 
@@ -283,6 +299,10 @@ def _count(room: Room, key: bytes) -> None:
     room.referee.counted[key] = None
     if len(room.referee.counted) > ONCE_KEYS_KEPT:
         del room.referee.counted[next(iter(room.referee.counted))]
+    _drop_waiting(room, key)
+
+
+def _drop_waiting(room: Room, key: bytes) -> None:
     room.referee.calls = {
         id: pending
         for id, pending in room.referee.calls.items()

@@ -1,9 +1,11 @@
 """Starting a room, or a new round in it, and telling a tab all of it."""
 
 from dataclasses import replace
+from functools import partial
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import MAX_LEVEL_BYTES, Reset
+from jostle._protocol.changes import Ref, subjects
 from jostle._protocol.level import Level
 from jostle._protocol.schema import MAX_FLOAT, MalformedError
 from jostle._protocol.wire import encode
@@ -39,7 +41,8 @@ def check_reset(room: Room, reset: Reset) -> None:
     check_size(reset.level, MAX_LEVEL_BYTES, "A level")
     if (
         not reset.level
-        or replace(room.level, bodies=layout.bodies, scenery=layout.scenery) != layout
+        or replace(room.level, bodies=layout.bodies, scenery=layout.scenery, seed=layout.seed)
+        != layout
     ):
         raise MalformedError("a level must be named, and keep the game's settings")
     try:
@@ -96,7 +99,8 @@ def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
         tuple(room.rolls),
         allowance=_allowance(room),
         level=room.level_name,
-        joints=tuple(j for j in room.structure.joints.values() if room.sees_joint(member, j)),
+        changes=room.changes_to(filter(partial(_is_apart, room), room.ledger.things), member),
+        seed=room.level.seed,
         chat=tuple(room.chat),
         news=member.news,
         elsewhere=room.admission.elsewhere,
@@ -108,6 +112,12 @@ def catch_up(room: Room, member: Member, link: Link) -> list[bytes]:
             body.suspended_for = 0
             supports.review(room, body)
     return [encode(welcome), *member.mail, *link.drain()]
+
+
+def _is_apart(room: Room, ref: Ref) -> bool:
+    """Whether it comes with no body's Appear."""
+    first = room.ledger.first(ref)
+    return not any(number in room.bodies for number in subjects(ref, first.ends if first else ()))
 
 
 def _allowance(room: Room) -> m.Allowance:

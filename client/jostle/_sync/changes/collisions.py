@@ -1,0 +1,136 @@
+"""Running the game's collision callbacks. Every tab runs them, and one tab's run counts."""
+
+from functools import cached_property
+from typing import Any
+from zlib import crc32
+
+import pymunk
+
+from jostle._authoring.context import Context, Role
+from jostle._authoring.runner import Runner
+from jostle._physics.callbacks import Callback
+from jostle._physics.internals import Pair
+from jostle._physics.membership import belongs
+from jostle._physics.tags import tag_of
+from jostle._protocol.changes import Ref
+from jostle._protocol.records import STEPS_PER_SECOND
+from jostle._sync.net.clock import Clock
+from jostle._sync.replication.judging import Part, part_in, rank
+from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.scene import Scene
+from jostle._sync.scene.states import Authority
+from jostle._sync.scene.things import Reach, Thing
+
+# A copy is drawn so late that its owner's word is here already, unless that tab has held it for a
+# snapshot. Raising it shows a wrong guess for longer, and makes a right one flicker less often.
+_PATIENCE_TICKS = 20
+# As many contacts' judges are remembered.
+_JUDGES_KEPT = 1024
+
+
+class Meeting:
+    """Nothing is worked out for a callback that changes nothing."""
+
+    def __init__(self, host: "Collisions", phase: str, pair: Pair, arbiter: pymunk.Arbiter) -> None:
+        self._host = host
+        self.phase, self.pair, self.arbiter = phase, pair, arbiter
+
+    @cached_property
+    def shapes(self) -> list[Thing]:
+        self.is_first = self.phase == "separate" or self.arbiter.is_first_contact
+        shapes: list[Thing] = list(map(tag_of, self.arbiter.shapes))
+        self.met: tuple[Ref, ...] = tuple(s.ref for s in shapes if s.ref and not self._has_left(s))
+        return shapes
+
+    def _has_left(self, shape: Thing) -> bool:
+        """A `separate` that a removal has caused does not come too late for that shape."""
+        return self.phase == "separate" and self.arbiter.is_removal and not belongs(shape)
+
+    @property
+    def entities(self) -> list[Entity]:
+        return [entity for shape in self.shapes for entity in shape.entities]
+
+    @cached_property
+    def decided_here(self) -> bool | None:
+        reaches = {thing.reach for shape in self.shapes for thing in (shape, *shape.needs)}
+        entities = self.entities
+        owned = [entity.authority is Authority.OWNED for entity in entities]
+        self.contested = not all(owned)
+        self.lasts = not self.is_first
+        if Reach.GUESS in reaches and not self._host.adopts_guesses:
+            return False
+        if Reach.DECORATION in reaches or not (entities or Reach.GUESS in reaches):
+            return None
+        return self._host.decides(self)
+
+    @cached_property
+    def cause(self) -> int:
+        refs = sorted(shape.ref or shape.alias or (0, 0, 0) for shape in self.shapes)
+        return crc32(repr((self.phase, self.pair, refs)).encode()) or 1
+
+    @property
+    def patience(self) -> float:
+        return self._host.patience(self.entities)
+
+
+class Collisions:
+    adopts_guesses = False
+    """Whether what a callback adds as a guess may itself become the room's."""
+
+    def __init__(self, scene: Scene, clock: Clock, runner: Runner) -> None:
+        self._scene = scene
+        self._clock = clock
+        self._runner = runner
+        self._judges: dict[frozenset[Thing], bool] = {}
+        """For contacts between two owners' bodies: whether this tab decided their beginning."""
+        scene.space.callbacks.caller = self._call
+
+    def _call(
+        self, phase: str, pair: Pair, callback: Callback, arbiter: pymunk.Arbiter, data: Any
+    ) -> None:
+        context = Context(Role.COLLISION, meeting=Meeting(self, phase, pair, arbiter))
+        self._runner.run(context, callback, arbiter, self._scene.space, data)
+
+    def decides(self, meeting: Meeting) -> bool:
+        entities = [entity.whole for entity in meeting.entities]
+        if meeting.phase == "begin" and any(e.settling > self._clock.tick for e in entities):
+            return False  # The contact is new to this tab only.
+        if len({entity.mine for entity in entities}) == 1:
+            return entities[0].mine
+        key = frozenset(meeting.shapes)
+        if meeting.phase != "begin" and key in self._judges:
+            return self._judges.pop(key) if meeting.phase == "separate" else self._judges[key]
+        judge = self._judge(meeting, *entities)
+        if meeting.phase == "begin":
+            self._judges[key] = judge
+            if len(self._judges) > _JUDGES_KEPT:
+                del self._judges[next(iter(self._judges))]
+        return judge
+
+    def _judge(self, meeting: Meeting, first: Entity, second: Entity) -> bool:
+        own, copy = (first, second) if first.mine else (second, first)
+        own_lies, copy_lies = own.sent.resting or _is_fixture(own), _lies_still(copy)
+        if own_lies != copy_lies:
+            return copy_lies
+        if not meeting.is_first:
+            return rank(own) > rank(copy)
+        if meeting.phase not in ("begin", "pre_solve"):
+            return True
+        part = part_in(self._scene.span, meeting.arbiter, first, second)
+        takeable = copy.is_dynamic and copy.terms.policy in ("touch", "shared") and not copy.held
+        return part is Part.STRUCK or (part is Part.WAS_RUN_INTO and takeable)
+
+    def patience(self, entities: list[Entity]) -> float:
+        if not any(entity.mine or entity.track.coasted for entity in entities):
+            return _PATIENCE_TICKS
+        delays = [entity.track.last.buffer.delay for entity in entities if entity.track.last]
+        trip = self._clock.round_trip * STEPS_PER_SECOND
+        return _PATIENCE_TICKS + 2 * (trip + max(delays, default=0))
+
+
+def _is_fixture(entity: Entity) -> bool:
+    return not entity.is_dynamic and not any(entity.motion()[3:]) and not entity.player
+
+
+def _lies_still(copy: Entity) -> bool:
+    return bool(copy.track.rest) or _is_fixture(copy)

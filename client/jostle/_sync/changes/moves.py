@@ -1,0 +1,265 @@
+"""What the game does to the motion of shared bodies.
+
+On a body that this tab owns, snapshots carry it. On any other it is taken back, and made again as
+a push, which whoever simulates the body applies once. A player also claims the body, where its
+policy allows, so as to see the outcome at once.
+"""
+
+from math import inf
+
+import pymunk
+
+from jostle._authoring import lines
+from jostle._authoring.context import Context, Role
+from jostle._physics import motion
+from jostle._protocol import actions as a
+from jostle._protocol.arbitration import is_guarded
+from jostle._protocol.records import MOTION, STEP, TELEPORTED, Motion, is_sane
+from jostle._protocol.structure import Impulse
+from jostle._sync.authority.ownership import Ownership
+from jostle._sync.net.session import Session
+from jostle._sync.platforms.riders import Riders
+from jostle._sync.remote.copies import Copies
+from jostle._sync.replication.pushes import Pushes
+from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.scene import Scene
+from jostle._sync.scene.states import Authority, Mode
+from jostle.errors import UsageError
+
+from .deeds import Deed, Move
+
+# A push this soon after the last is part of a steady force. Raising it sums more, and sends later.
+_STEADY_TICKS = 4
+# A push that its owner has not been seen to apply by then is no longer expected to show.
+_EXPECTED_TICKS = 90
+_POSE_BITS, _VELOCITY_BITS = 7, 56
+
+Sum = tuple[list[float], int]
+"""Six numbers to add to a motion, and the bits of those that replace its own."""
+
+
+class Moves:
+    def __init__(
+        self,
+        scene: Scene,
+        session: Session,
+        riders: Riders,
+        copies: Copies,
+        ownership: Ownership,
+        pushes: Pushes,
+    ) -> None:
+        self._scene = scene
+        self._session = session
+        self._clock = session.clock
+        self._riders = riders
+        self._copies = copies
+        self._ownership = ownership
+        self._pushes = pushes
+        self._pushed_at: dict[Entity, int] = {}
+        self._sums: dict[tuple[Entity, bool], Sum] = {}
+        """Steady pushes until the next snapshot, by body and by whether `step` made them."""
+        self._unseen: dict[Entity, list[tuple[Impulse, int]]] = {}
+        self._lent: dict[Entity, Motion] = {}
+        self._claimed: set[Entity] = set()
+        scene.removed.connect(self._forget)
+
+    def minds(self, context: Context, entity: Entity, posed: bool) -> bool:
+        plain = context.role is Role.LOOP or (context.role is Role.CONTROL and context.counts)
+        if context.replayed and entity.mode is Mode.REPLAYED:
+            return False
+        return posed or not plain or entity.authority is not Authority.OWNED
+
+    def check(self, deed: Deed, move: Move) -> bool:
+        """Whether there is anything to do."""
+        entity, body = move.entity, move.entity.body
+        if not self._scene.registry.has(entity) or entity.attachment or entity.is_platform:
+            return False
+        now, load = motion.read(body), (*body.force, body.torque)
+        if now == move.old and load == move.load and not move.teleports:
+            return False
+        if not (is_sane(now) and is_sane(load)) and (deed.context.by_referee or not entity.mine):
+            self.take_back(move)
+            if deed.context.standing:
+                text = (
+                    f"{entity.name!r} was given a position, velocity or force that is not finite."
+                )
+                deed.error = lines.at(move.line, UsageError(text))
+            return False
+        return True
+
+    def take_back(self, move: Move) -> None:
+        body = move.entity.body
+        motion.write(body, move.old)
+        body.force, body.torque = move.load[:2], move.load[2]
+        if move.entity.is_static:
+            self._scene.space.reindex(body)
+
+    def carry_out(self, context: Context, move: Move) -> list[a.Effect]:
+        entity, standing = move.entity, context.standing
+        now = motion.read(entity.body)
+        posed = now[:3] != move.old[:3] or move.teleports
+        if entity.mine and context.meeting and standing is not None and context.meeting.contested:
+            if not self._pushes.is_first(context.meeting.cause, entity):
+                self.take_back(move)
+                return []
+        elif entity.mine and context.replayed and not context.meeting:
+            self.take_back(move)  # Their own tab sends it.
+            return []
+        if context.by_referee and posed and self._is_placing(context, move, now):
+            return self._place(move) if context.role is Role.STEP else self._ask_to_place(move)
+        sure = entity.mine and not (entity in self._claimed and entity.claim)
+        if standing and (context.role is Role.RULE or not sure):
+            return self._push(context, move, now, posed)
+        if posed:
+            self._keep_pose(context, move)
+        return []
+
+    def _keep_pose(self, context: Context, move: Move) -> None:
+        entity = move.entity
+        if entity.terms.policy == "shared" and context.standing is not False:
+            self._ownership.claim(entity, "move")
+        if entity.mine:
+            self._scene.moved_by_hand(entity, move.old)
+        elif not entity.is_dynamic:
+            self._copies.follow(entity)
+
+    def _is_placing(self, context: Context, move: Move, now: Motion) -> bool:
+        """A body that `step` moves a little at a time is not started afresh each time."""
+        alone = len(move.entity.members) == 1
+        jumps = context.role is Role.RULE or self._scene.dirty.has_jumped(move.old, now)
+        return move.teleports or (alone and jumps)
+
+    def _ask_to_place(self, move: Move) -> list[a.Effect]:
+        """Snapshots cannot be taken back, so a rule moves nothing until the relay has taken it."""
+        entity = move.entity
+        place = a.Place(entity.number, MOTION.pack(*entity.motion()), move.rigid)
+        self.take_back(move)
+        return [place] if entity.whole is entity else []
+
+    def _place(self, move: Move) -> list[a.Effect]:
+        entity = move.entity
+        self._riders.board(entity, None)
+        self._scene.jump(entity, entity.motion())
+        if entity.mine:
+            self._scene.dirty.mark(entity, TELEPORTED)
+        else:
+            self.overrule(entity)
+        if entity.whole is not entity:
+            return []
+        return [a.Place(entity.number, MOTION.pack(*entity.motion()), move.rigid, entity.mine)]
+
+    def overrule(self, entity: Entity) -> None:
+        self._copies.overrule(entity, self._clock.tick)
+
+    def _push(self, context: Context, move: Move, now: Motion, posed: bool) -> list[a.Effect]:
+        entity, tick = move.entity, self._clock.tick
+        sudden = tick - self._pushed_at.get(entity, -inf) > _STEADY_TICKS
+        self._pushed_at[entity] = tick
+        total = self.sum_of(context, move, now, posed, sudden)
+        self.take_back(move)
+        if context.role is Role.RULE:
+            return [a.Push(push_of(entity, 0, 0, total))]
+        if not entity.mine and (context.role is Role.CONTROL or (posed and not context.meeting)):
+            self.claim(entity, posed)
+        if not (sudden or entity.mine or context.meeting):
+            key = (entity, context.by_referee)
+            self._sums[key] = _add(self._sums[key], total) if key in self._sums else total
+            return []
+        cause = context.meeting.cause if context.meeting and not context.chosen else 0
+        guarded = posed and not entity.mine and is_guarded(entity.terms, entity.whole.held)
+        return [self._send(entity, total, cause, shown=sudden and not guarded)]
+
+    def claim(self, entity: Entity, posed: bool = False) -> None:
+        if entity.mine or self._session.unfit or entity.terms.policy not in ("touch", "shared"):
+            return
+        if posed and entity.terms.policy == "shared":
+            self._ownership.claim(entity, "move")
+        elif self._clock.time >= entity.whole.calm_until:
+            self._ownership.claim(entity, "touch", impact=True)
+        if entity.mine:
+            self._claimed.add(entity)
+
+    def sum_of(self, context: Context, move: Move, now: Motion, posed: bool, sudden: bool) -> Sum:
+        """A copy is a little in the past. So a velocity that may be made from its own is sent as
+        a difference, which does not undo what has happened since."""
+        entity, body = move.entity, move.entity.body
+        assigned = 63 if move.teleports else move.assigned
+        if posed and entity.is_static:
+            assigned |= _POSE_BITS
+        if not posed:
+            assigned &= _VELOCITY_BITS
+            if any(now[3:5]) and (context.role is Role.STEP or not sudden):
+                assigned = 0
+            for bit in (8, 16, 32):
+                if now[bit.bit_length() - 1] == move.old[bit.bit_length() - 1] != 0:
+                    assigned &= ~bit
+        rows = enumerate(zip(move.old, now, strict=True))
+        values = [new if assigned >> n & 1 else new - old for n, (old, new) in rows]
+        if body.body_type == pymunk.Body.DYNAMIC and body.mass > 0 and body.moment > 0:
+            (fx, fy), (was_x, was_y, was_torque) = body.force, move.load
+            values[3] += (fx - was_x) * STEP / body.mass
+            values[4] += (fy - was_y) * STEP / body.mass
+            values[5] += (body.torque - was_torque) * STEP / body.moment
+        return values, assigned
+
+    def _send(self, entity: Entity, total: Sum, cause: int = 0, *, shown: bool) -> a.Push:
+        impulse = push_of(entity, self._session.me, self._pushes.next_serial(), total, cause)
+        self._pushes.give(entity, impulse, sudden=shown)
+        if not entity.mine:
+            self._unseen.setdefault(entity, []).append((impulse, self._clock.tick))
+        return a.Push(impulse)
+
+    def numbered(self, effect: a.Effect | Entity) -> a.Effect | Entity:
+        """For an effect that has waited for its tick to settle."""
+        return effect
+
+    def due(self, *, by_step: bool) -> list[a.Effect]:
+        """The steady pushes, summed since the last time."""
+        keys = [key for key in self._sums if key[1] == by_step]
+        return [self._send(key[0], self._sums.pop(key), shown=False) for key in keys]
+
+    def before_control(self) -> None:
+        """Lend each copy the pushes that are still on their way, so that the game sees its own."""
+        for entity in [*self._unseen, *(entity for entity, _ in self._sums)]:
+            oldest = self._clock.tick - _EXPECTED_TICKS
+            unseen = [
+                each
+                for each in self._unseen.pop(entity, ())
+                if each[1] > oldest and not each[0].is_in(entity.track.pushed)
+            ]
+            if unseen and not entity.mine:
+                self._unseen[entity] = unseen
+            if entity.mode in (Mode.INTERPOLATED, Mode.RESTING) and entity not in self._lent:
+                totals = [(list(MOTION.unpack(i.motion)), i.assigned) for i, _ in unseen]
+                totals += filter(None, (self._sums.get((entity, by)) for by in (False, True)))
+                self._lend(entity, totals)
+
+    def _lend(self, entity: Entity, totals: list[Sum]) -> None:
+        own = self._lent[entity] = motion.read(entity.body)
+        total: Sum = (list(own), 63)
+        for each in totals:
+            total = _add(total, each)
+        motion.write(entity.body, (*own[:3], total[0][3], total[0][4], total[0][5]))
+
+    def after_control(self) -> None:
+        while self._lent:
+            entity, own = self._lent.popitem()
+            if entity.mode in (Mode.INTERPOLATED, Mode.RESTING):
+                motion.write(entity.body, own)
+
+    def _forget(self, entity: Entity) -> None:
+        for table in (self._pushed_at, self._unseen, self._lent):
+            table.pop(entity, None)
+        self._claimed.discard(entity)
+        for by_step in (False, True):
+            self._sums.pop((entity, by_step), None)
+
+
+def _add(first: Sum, then: Sum) -> Sum:
+    rows = enumerate(zip(first[0], then[0], strict=True))
+    return [new if then[1] >> n & 1 else old + new for n, (old, new) in rows], first[1] | then[1]
+
+
+def push_of(entity: Entity, player: int, serial: int, total: Sum, cause: int = 0) -> Impulse:
+    packed = MOTION.pack(*total[0])
+    return Impulse(entity.number, player, serial, (0, 0), None, False, packed, total[1], cause)

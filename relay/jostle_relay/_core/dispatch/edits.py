@@ -1,0 +1,44 @@
+"""What one run of a tab's code did. A collision counts once, however many tabs report it."""
+
+from jostle._protocol import actions as a
+from jostle._protocol import changes as c
+from jostle._protocol import messages as m
+from jostle._protocol.schema import MalformedError
+from jostle_relay._core.model.context import Context
+from jostle_relay._core.model.room import Room
+from jostle_relay._core.model.state import Member
+from jostle_relay._core.rooms import changes
+
+from . import effects
+
+
+def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
+    if len(edit.met) > 2 or any(isinstance(effect, a.Reset) for effect in edit.effects[:-1]):
+        raise MalformedError("an edit has two shapes at most, and nothing after a reset")
+    met = tuple(number for ref in edit.met for number in c.subjects(ref))
+    bodies = list(filter(None, map(room.bodies.get, met)))
+    party = any(room.counts_as_owner(member, b) or member.id in b.contenders for b in bodies)
+    tick = min(do.tick, room.tick)
+    context = Context(room, member, tick, member.id, edit=edit, met=met if party else ())
+    if _is_echo(room, member, edit):
+        effects.undo(context, edit.effects)
+    else:
+        try:
+            effects.apply_all(context, edit.effects)
+        finally:
+            changes.tell(context, last=True)
+    changes.answer(context, do.serial)
+
+
+def _is_echo(room: Room, member: Member, edit: a.Edit) -> bool:
+    """Or too late: on one machine, a brick that one ball has broken is not there for the next."""
+    if not edit.met:
+        return False
+    structure, now = room.structure, room.now
+    if edit.contested and structure.collisions.by_another(edit.cause, member.id, now):
+        return True
+    bodies = [(c.BODY, number, 0) for ref in edit.met for number in c.subjects(ref)]
+    if any(structure.removed.by_another(ref, member.id, now) for ref in (*edit.met, *bodies)):
+        return True
+    structure.collisions.note(edit.cause, member.id, now)
+    return False
