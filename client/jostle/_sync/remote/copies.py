@@ -37,6 +37,7 @@ class Copies:
         """The copies that this step takes where their owners never had them: by local physics, or
         on a platform that has moved on since."""
         self.batches = Batching(scene, clock, buffers, self._snapshots)
+        self._batched = 0
         self.resting = RestingCopies(scene, self._snapshots)
         self._interpolation = Interpolation(scene, clock, self._snapshots, self.resting)
         self._extrapolation = Extrapolation(scene, buffers, self.resting)
@@ -123,10 +124,13 @@ class Copies:
         """Take in the samples that the jitter buffers have reached."""
         self.batches.drop_starved()
         self._snapshots.catch_up()
+        self._batched = len(self.batches)
 
     def steer(self) -> None:
         """Before a step: set each copy so that the step brings it to its target."""
         registry, self._guessed = self._scene.registry, []
+        if len(self.batches) != self._batched:
+            self._snapshots.catch_up()  # For those that a change has taken out of their batch.
         if len(registry.by_id) != len(registry.mine) + len(self.moving) + len(self.batches):
             self.resting.pin()
         self.batches.steer()
