@@ -7,7 +7,7 @@ from statistics import median
 from bench import step, wire
 from bench.figures import Figure, alternating, ratio, rounded
 from bench.load import PERIOD, timetable
-from bench.players import MARK, Script
+from bench.players import MARK, Script, is_welcome
 from jostle._protocol.records import STEPS_PER_SNAPSHOT
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.limits import Limits
@@ -62,7 +62,8 @@ class Rooms:
             for phase in phases:
                 link = hub.connect("", f"bench{number}", 0)
                 hub.receive(link, Script.hello(seats), 0)
-                script = Script(hub.take(link, 0))
+                first = hub.take(link, 0)
+                script = Script(first if is_welcome(first) else hub.take(link, 0))
                 self.players.append((phase % PERIOD, link, script))
         for _, link, script in self.players:
             hub.receive(link, script.spawns(), 0)

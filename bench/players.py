@@ -6,6 +6,7 @@ import re
 import socket
 import struct
 import time
+from collections.abc import Callable
 from contextlib import closing
 from random import Random
 
@@ -51,6 +52,10 @@ def deltas() -> bytes:
     return bytes(6) + MARK + stamp().to_bytes(4) + _REST
 
 
+def is_welcome(frame: bytes) -> bool:
+    return isinstance(read_downward(frame)[0], m.Welcome)
+
+
 class Line:
     """A websocket. Frames are split by hand: a full parser costs more than either relay."""
 
@@ -79,11 +84,11 @@ class Line:
         self._unread += self._more()
         return self._frames()
 
-    def first(self) -> bytes:
+    def first(self, wanted: Callable[[bytes], object] = bool) -> bytes:
         frames = self._frames()
-        while not frames:
+        while not (found := next(filter(wanted, frames), None)):
             frames = self.read()
-        return frames[0]
+        return found
 
     def _frames(self) -> list[bytes]:
         data, at, frames = self._unread, 0, []
@@ -168,7 +173,7 @@ class JostlePlayer:
     def __init__(self, port: int, room: str, avatar: str = "", seed: int = 0) -> None:
         self.line = Line(port, f"/ws/{room}")
         self.line.send(Script.hello())
-        self.script = Script(self.line.first(), avatar, seed)
+        self.script = Script(self.line.first(is_welcome), avatar, seed)
         self.line.send(self.script.spawns())
 
     def speak(self, tick: int, snapshot: bool, heartbeat: bool) -> None:
