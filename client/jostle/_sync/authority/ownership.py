@@ -20,7 +20,7 @@ from jostle._sync.platforms.riders import Riders
 from jostle._sync.remote.copies import Copies
 from jostle._sync.remote.snapshot_buffer import newest
 from jostle._sync.scene.contacts import Contacts
-from jostle._sync.scene.entity import Entity, Sent, Track
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Token
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
@@ -177,7 +177,7 @@ class Ownership:
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
             self._scene.move(entity, start)
         last = track.samples[-1] if track.samples else track.last
-        track.offset = None
+        track.ease(None)
         self._copies.forget(entity)
         self._scene.modes.pass_token(entity, token)
         self._riders.board(entity, last.platform if last else None)
@@ -203,7 +203,7 @@ class Ownership:
         if not was_mine:
             return
         self._riders.board(entity, None)
-        entity.sent = Sent()
+        entity.forget_sent()
         self._copies.follow(entity)
         self._copies.prediction.doubt(entity)
 
@@ -223,7 +223,7 @@ class Ownership:
     def _assign(self, entity: Entity, owner: int, epoch: int, held: bool, reason: str) -> None:
         if owner != entity.owner:
             self._scene.smoothing.changed()
-            entity.track.flags = 0
+            entity.track.disown()
             if reason in _CLAIMED:
                 # The news took half a round trip, and so will the next claim.
                 granted = self._clock.time - self._clock.round_trip + _RETRY_SECONDS / 2
@@ -235,7 +235,7 @@ class Ownership:
             elif reason not in _CLAIMED and reason != "released":
                 self._scene.dirty.restart(entity)
             self._scene.modes.pass_token(entity, Token.GRANT)
-            entity.track = Track()
+            self._copies.clear(entity)
         elif entity.claim:
             self._scene.modes.pass_token(entity, Token.CONTEST)
         else:

@@ -168,7 +168,7 @@ class Arbiter:
                 self._end(whole, lead)
             else:
                 for member in whole.members:
-                    member.track.offset = None
+                    member.track.ease(None)
                     self._copies.moving[member] = None
 
     def _end(self, whole: Entity, lead: Lead) -> None:

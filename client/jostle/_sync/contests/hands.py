@@ -1,5 +1,6 @@
 """Pointers that pull on bodies. A hand is input: whoever simulates the body runs a joint for it."""
 
+from collections.abc import Iterable
 from math import inf
 
 import pymunk
@@ -16,12 +17,15 @@ _TOP_SPEED_VIEWS = 1.1
 # The share of the way to the pointer. Raising it makes the hand stiffer.
 _CLOSING_PER_STEP = 0.25
 # Raising it lets a held body swing for longer.
-SPIN_KEPT_PER_STEP = 0.92
+_SPIN_KEPT_PER_STEP = 0.92
 # A hand that is not heard of for this long has let go. Raising it rides out longer stalls.
 HAND_TICKS = 60
 
 
 class Hands:
+    _KEPT_TICKS = 0
+    """For how long a joint that has let go may be wanted again."""
+
     def __init__(self, scene: Scene, session: Session) -> None:
         self._scene = scene
         self._session = session
@@ -30,7 +34,8 @@ class Hands:
         """This player's hand as the other tabs have it, and since which tick."""
         self._hands: dict[int, tuple[m.Hand, int]] = {}
         """By player, with the tick at which it was last heard of."""
-        self._joints: dict[int, pymunk.PivotJoint] = {}
+        self._joints: dict[tuple[int, pymunk.Body], tuple[pymunk.PivotJoint, int]] = {}
+        """By player and body, each with the last tick at which it pulled."""
 
     def put(self, hand: m.Hand) -> None:
         if hand.body is None:
@@ -53,26 +58,42 @@ class Hands:
 
     def pull(self) -> None:
         """Before a step: keep a joint for each hand on a body that this tab simulates."""
-        if not (self._hands or self._joints):
-            return
-        space, oldest = self._scene.space, self._clock.tick - HAND_TICKS
-        self._hands = {id: heard for id, heard in self._hands.items() if heard[1] > oldest}
-        earlier, self._joints = self._joints, {}
-        for player, (hand, _) in self._hands.items():
-            entity = self._scene.registry.by_number.get(-1 if hand.body is None else hand.body)
-            if entity and entity.mine and entity.is_dynamic and not entity.whole.player:
-                joint = earlier.get(player)
-                if joint and joint.b is entity.body and joint in space.constraints:
-                    del earlier[player]
-                else:
-                    space.add(joint := self._tie(entity))
-                joint.a.position, joint.anchor_b = hand.target, hand.anchor
-                joint.max_force = hand.max_force if hand.max_force < MAX_FLOAT else inf
-                self._joints[player] = joint
-        for joint in earlier.values():
-            space.remove(joint)
-        for body in {joint.b for joint in self._joints.values()}:
-            body.angular_velocity *= SPIN_KEPT_PER_STEP
+        if self._hands or self._joints:
+            tick = self._clock.tick
+            self._hands = {id: at for id, at in self._hands.items() if at[1] > tick - HAND_TICKS}
+            hands = [(hand, self._held_by(hand)) for hand, _ in self._hands.values()]
+            self._pull([hand for hand, entity in hands if entity and entity.mine], tick)
+
+    def _pull(self, hands: Iterable[m.Hand], tick: int) -> None:
+        space, pulling = self._scene.space, []
+        for hand in hands:
+            entity = self._held_by(hand)
+            if not (entity and entity.is_dynamic and entity.body.space):
+                continue
+            if entity.whole.player or entity.attachment:
+                continue
+            key = (hand.player, entity.body)
+            joint, last = self._joints.get(key) or (self._tie(entity), tick)
+            self._joints[key] = (joint, max(last, tick))
+            if joint not in space.constraints:
+                self._want(joint, True)
+            joint.a.position, joint.anchor_b = hand.target, hand.anchor
+            joint.max_force = hand.max_force if hand.max_force < MAX_FLOAT / 2 else inf
+            pulling.append(joint)
+        for key, (joint, last) in list(self._joints.items()):
+            if joint not in pulling and joint in space.constraints:
+                self._want(joint, False)
+                self._joints[key] = (joint, last := tick)
+            if joint not in pulling and abs(tick - last) >= self._KEPT_TICKS:
+                del self._joints[key]
+        for body in {joint.b for joint in pulling}:
+            body.angular_velocity *= _SPIN_KEPT_PER_STEP
+
+    def _held_by(self, hand: m.Hand) -> Entity | None:
+        return None if hand.body is None else self._scene.registry.by_number.get(hand.body)
+
+    def _want(self, joint: pymunk.Constraint, wanted: bool) -> None:
+        (self._scene.space.add if wanted else self._scene.space.remove)(joint)
 
     def _tie(self, entity: Entity) -> pymunk.PivotJoint:
         # The joint's correction is real velocity, so letting go in mid-swing is a throw.

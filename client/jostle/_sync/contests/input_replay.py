@@ -11,10 +11,11 @@ from jostle._sync.net.clock import Clock
 from jostle._sync.net.roster import Roster
 from jostle._sync.remote.copies import Copies
 from jostle._sync.scene.contacts import Contacts
-from jostle._sync.scene.entity import Entity, Track
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
+from jostle._sync.scene.track import Track
 
 from .late_input import LateInput
 from .trail import Trail
@@ -117,7 +118,7 @@ class InputReplay:
             if whole.player:
                 self._replay(whole, lead)
         for avatar in self._scene.registry.avatars.values():
-            avatar.track.pressed = ()
+            avatar.track.forget_keys()
 
     def _replay(self, avatar: Entity, lead: Lead) -> None:
         player, last = self._roster.players.get(avatar.player), avatar.track.last

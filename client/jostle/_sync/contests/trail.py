@@ -15,7 +15,8 @@ from jostle._physics.motion import Offset
 from jostle._protocol.records import STEP, STEPS_PER_SNAPSHOT
 from jostle._sync.net.clock import Clock
 from jostle._sync.remote.snapshot_buffer import in_world
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.track import Sample
 
 # Beyond the delay there and back. Raising it takes more of a lead for delay, and mends it later.
 _SPARE_TICKS = 6

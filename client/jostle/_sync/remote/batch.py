@@ -12,9 +12,10 @@ from collections import deque
 from jostle._physics.internals import VELOCITY_FIELDS, Writer
 from jostle._physics.motion import hermite
 from jostle._protocol import messages as m
-from jostle._protocol.records import ANGLE_QUANTUM, DELTA, MOTION, STEP, STEPS_PER_SNAPSHOT, Record
+from jostle._protocol.records import ANGLE_QUANTUM, DELTA, STEP, STEPS_PER_SNAPSHOT, Record
 from jostle._sync.net.jitter_buffer import JitterBuffer
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.track import Sample
 
 # Raising it steers more copies one by one, which is slower.
 MIN_SIZE = 24
@@ -75,7 +76,7 @@ class Batch:
             for tick, (a, x, y, vx, vy, w) in self._sheets
         ]
         track = entity.track
-        track.before, track.last = None, samples[0]
+        track.play_from(samples[0])
         track.samples.extend(samples[1:])
 
     def missing(self, numbers: tuple[int, ...], records: dict[int, Record]) -> list[Entity] | None:
@@ -106,9 +107,8 @@ class Batch:
         ]
         columns += [list(flat[part::6]) for part in (3, 4, 5)]
         for entity, record in records.items():
-            track, place = entity.track, self.places[entity]
-            track.base, track.newest, track.flags = MOTION.unpack(record.motion), record, 0
-            for column, value in zip([*columns, *self._bases], track.base * 2, strict=False):
+            base, place = entity.track.hear(record, 0), self.places[entity]
+            for column, value in zip([*columns, *self._bases], base * 2, strict=False):
                 column[place] = value
         self._sheets.append((snapshot.tick, columns))
 

@@ -94,7 +94,8 @@ class Batching:
                 joining.sort(key=lambda entity: entity.number)
                 batch = self._batches[key[0]] = Batch(joining, key[0], self._scene.quantum)
                 for entity in joining:
-                    self._homes[entity], entity.track.offset = batch, None
+                    self._homes[entity] = batch
+                    entity.track.ease(None)
                     del self._snapshots.moving[entity]
 
     def _is_steady(self, entity: Entity) -> bool:

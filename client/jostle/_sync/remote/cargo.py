@@ -12,10 +12,11 @@ from jostle._physics import motion
 from jostle._physics.space import first_in_line
 from jostle._protocol.records import RESTING, STEP, STEPS_PER_SECOND, Contact, Motion
 from jostle._sync.scene.contacts import facing, is_alike, is_sturdy
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle._sync.scene.touches import UPRIGHT
+from jostle._sync.scene.track import Sample
 
 # How long a ride outlasts its contact. Raising it rides out longer bumps, and ends a push later.
 _BUMP_TICKS = 10

@@ -9,11 +9,12 @@ from jostle._protocol import messages as m
 from jostle._protocol.records import MOTION, Record, unpack_delta, unpack_numbers
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.jitter_buffer import JitterBuffers
-from jostle._sync.scene.entity import Entity, Sample, Track
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle._sync.scene.ties import Ties
+from jostle._sync.scene.track import Sample, Track
 
 from . import seams
 from .batching import Batching
@@ -21,7 +22,7 @@ from .extrapolation import Extrapolation
 from .interpolation import Interpolation
 from .landings import soften_landings
 from .prediction import Prediction
-from .sleep import RestingCopies
+from .resting import RestingCopies
 from .snapshot_buffer import SnapshotBuffers, in_world
 
 _MOVED_ELSEWHERE = (Mode.ATTACHED, Mode.REPLAYED, Mode.FREE)
@@ -80,22 +81,21 @@ class Copies:
     def restart(self, entity: Entity, appear: m.Appear) -> None:
         """Forget what had come in, and start from the relay's last word."""
         self.batches.release(entity)
-        entity.track = Track()
+        self.clear(entity)
         if record := appear.record:
             buffer = self._buffers.of(appear.owner)
             sample = self._snapshots.decode(entity, record, appear.delta, appear.tick, buffer)
-            entity.track.last = sample
+            entity.track.play_from(sample)
         self.follow(entity)
 
     def keep_exact(self, entity: Entity) -> None:
         """The body has the motion of its last sample, with more digits than the wire carries."""
-        if (last := entity.track.last) and not last.platform:
-            entity.track.last = last._replace(motion=entity.motion())
+        entity.track.refine(entity.motion())
 
     def freeze(self, entity: Entity) -> None:
         """A new owner is to carry on from the last word on it, not from where it has coasted."""
         if last := entity.track.last:
-            entity.track.frozen = in_world(last)
+            entity.track.freeze(in_world(last))
 
     def clear(self, entity: Entity) -> None:
         entity.track = Track()
@@ -104,7 +104,8 @@ class Copies:
         """Leave it to local physics from where the referee has put it, until its next Appear."""
         record = Record(entity.number, entity.epoch, MOTION.pack(*entity.motion()))
         self.restart(entity, m.Appear(entity.number, entity.owner, entity.epoch, tick, record))
-        entity.track.base, entity.track.overruled = None, True
+        entity.track.rebase(None)
+        entity.track.overrule()
 
     def follow(self, entity: Entity) -> None:
         """Steer it from now on, easing over from wherever it is."""

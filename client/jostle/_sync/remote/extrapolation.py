@@ -6,7 +6,7 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 
-from .sleep import RestingCopies
+from .resting import RestingCopies
 from .snapshot_buffer import in_world
 
 # Long enough for a lost packet to be resent. Raising it hides longer gaps, and makes the
@@ -30,8 +30,7 @@ class Extrapolation:
             # It still has the velocity that brought it here, not the one that it left with.
             entity.put((*entity.motion()[:3], *in_world(last)[3:]))
         self._scene.modes.apply(entity, Trigger.STARVE)
-        track.coasted += 1
-        track.offset = None
+        track.coast()
         handing_over = not track.last or track.last.buffer is not self._buffers.get(entity.owner)
         limit = _HAND_OVER_TICKS if handing_over else COAST_TICKS
         if last and not handing_over and not last.buffer.is_starved:
@@ -39,7 +38,7 @@ class Extrapolation:
         # After a long freeze of this tab's, running on from so old a place would only mislead.
         outdated = last and last.buffer.is_played_out and not handing_over
         if track.coasted > limit or outdated:
-            track.frozen = track.frozen or entity.motion()
+            track.freeze(track.frozen or entity.motion())
             # It holds still where it is drawn, which is not in the floor if it has just landed.
             held = motion.still(self._scene.smoothing.motion(entity))
             self._scene.smoothing.settle(entity)

@@ -11,15 +11,16 @@ from jostle._physics.motion import Offset
 from jostle._protocol.records import RESTING, Motion
 from jostle._sync.net.clock import Clock
 from jostle._sync.scene.easing import NO_OFFSET, Easing
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
+from jostle._sync.scene.track import Sample
 
 from .batch import CROWD_SIZE
 from .cargo import Cargo
 from .extrapolation import COAST_TICKS
-from .sleep import RestingCopies
+from .resting import RestingCopies
 from .snapshot_buffer import SnapshotBuffers, joins
 
 # A copy that is further from its owner's word jumps there. Raising it eases longer ways.
@@ -66,12 +67,12 @@ class Interpolation:
             self._scene.modes.apply(entity, Trigger.FOLLOW)
         if track.coasted or entity in self._snapshots.broken:
             self._snapshots.broken.discard(entity)
-            coasted, track.coasted = track.coasted, 0
+            coasted = track.stop_coasting()
             shown = self._scene.smoothing.motion(entity)
             self._scene.smoothing.settle(entity)
-            track.offset = motion.gap(shown, motion.shifted(target, -1))
+            track.ease(offset := motion.gap(shown, motion.shifted(target, -1)))
             self._easing.begin(entity, shown)
-            error = hypot(*track.offset[1:]) / self._scene.span
+            error = hypot(*offset[1:]) / self._scene.span
             if self._clock.has_just_woken or error > _FAR_VIEWS:
                 self._scene.jump(entity, target)
             elif coasted and error > _WRONG_VIEWS and track.last:
@@ -131,7 +132,7 @@ class Interpolation:
 
     def _set(self, entity: Entity, target: Motion, offset: Offset | None) -> None:
         """One that has just been laid down is taken along by the group that it is jointed to."""
-        entity.track.offset = offset
+        entity.track.ease(offset)
         if offset:
             if entity.mode is Mode.RESTING:
                 self._scene.modes.apply(entity, Trigger.FOLLOW)
@@ -162,7 +163,7 @@ class Interpolation:
             depth = max((-point.distance for point in contact.points), default=0) - slop
             if (excess := min(depth, contact.normal.dot(offset[1:]))) > 0:
                 dx, dy = contact.normal * excess
-                entity.track.offset = (offset[0], offset[1] - dx, offset[2] - dy)
+                entity.track.ease((offset[0], offset[1] - dx, offset[2] - dy))
                 entity.body.position -= (dx, dy)
 
 

@@ -37,7 +37,7 @@ class Prediction:
         # Its next target, when it has one again, will not follow from where it has run to.
         self._scene.modes.apply(entity, Trigger.PREDICT)
         self._snapshots.interrupt(entity)
-        track.offset = None
+        track.ease(None)
         if self._used.get(entity) is not last:
             self._used[entity] = last
             start = in_world(last)

@@ -3,10 +3,11 @@
 from jostle._physics import motion
 from jostle._protocol.records import MOTION, TELEPORTED, Motion, Record, fill_in_controls, motion_of
 from jostle._sync.net.jitter_buffer import JitterBuffer
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
+from jostle._sync.scene.track import Sample
 
 # Beyond what a delta can hold. A copy this fast would only throw what it met out of the world.
 _ABSURD_SPEED = 65504
@@ -25,9 +26,7 @@ class SnapshotBuffers:
     ) -> Sample:
         track = entity.track
         fill_in_controls(record, track.newest)
-        track.base, track.newest, track.flags = MOTION.unpack(record.motion), record, record.flags
-        if record.controls:
-            track.pressed += record.controls.pressed
+        track.hear(record, record.flags)
         if record.riding and not delta:
             platform = self._scene.registry.by_number.get(record.riding[0])
             if platform and platform.is_platform:
@@ -47,7 +46,8 @@ class SnapshotBuffers:
 
     def interrupt(self, entity: Entity) -> None:
         """Something else has moved it, so it must be eased back to its samples."""
-        entity.track.coasted, entity.track.frozen = 0, None
+        entity.track.stop_coasting()
+        entity.track.freeze(None)
         self.moving[entity] = None
         self.broken.add(entity)
 
@@ -64,14 +64,11 @@ class SnapshotBuffers:
 
     def reach(self, entity: Entity, sample: Sample) -> None:
         track = entity.track
-        track.before = track.last if track.last and joins(track.last, sample) else None
+        track.reach(sample, joined=bool(track.last and joins(track.last, sample)))
         if not track.before:
             self.broken.add(entity)
-        track.last, track.frozen = sample, None
-        if sample.record:
-            track.pushed = sample.record.pushed
-            if sample.flags & TELEPORTED:
-                self._scene.jump(entity, in_world(sample))
+        if sample.record and sample.flags & TELEPORTED:
+            self._scene.jump(entity, in_world(sample))
 
 
 def newest(entity: Entity) -> Motion | None:

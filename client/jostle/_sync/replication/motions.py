@@ -12,7 +12,7 @@ from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
 from jostle._sync.remote.copies import Copies
 from jostle._sync.remote.snapshot_buffer import in_world
-from jostle._sync.scene.entity import Entity, Sent
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 
@@ -116,4 +116,4 @@ class Motions:
         self._begun.discard(entity)
         for member in entity.members:
             self._copies.clear(member)
-            member.sent = Sent()
+            member.forget_sent()

@@ -111,7 +111,7 @@ class Pushes:
 
     def _adopted(self, entity: Entity) -> None:
         if entity.track.newest:
-            entity.pushed = entity.track.newest.pushed
+            entity.include_only(entity.track.newest.pushed)
         if entity.pushed or entity.pushes:
             self._last[entity] = self._clock.tick
             self._catch_up(entity)
@@ -122,8 +122,7 @@ class Pushes:
 
     def _apply(self, entity: Entity, impulse: Impulse) -> None:
         if not impulse.is_in(entity.pushed):
-            others = [each for each in entity.pushed if each[0] != impulse.player]
-            entity.pushed = (*others, (impulse.player, impulse.serial))
+            entity.include(impulse)
             foreseen = impulse.cause and impulse.player != self._session.me
             if not foreseen or self._is_first(self._told, self._guessed, impulse.cause, entity):
                 before = entity.motion()
@@ -187,11 +186,12 @@ class Pushes:
             if self._session.in_doubt:
                 self._last[entity] = tick
             elif tick - last > 3 * _KEPT_TICKS and not entity.pushes:
-                entity.pushed = ()
+                entity.include_only(())
                 del self._last[entity]
 
     def _forget(self, entity: Entity) -> None:
-        entity.pushes, entity.pushed = {}, ()
+        entity.pushes.clear()
+        entity.include_only(())
         self._last.pop(entity, None)
 
 

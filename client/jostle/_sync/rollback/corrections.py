@@ -87,7 +87,7 @@ class Corrections:
             self._tell(tick + -tick % FRAME_TICKS, told)
 
     def _take(self, entity: Entity, record: Record, delta: bytes, tick: int) -> Motion:
-        entity.track.base = MOTION.unpack(record.motion)
+        entity.track.rebase(MOTION.unpack(record.motion))
         now = motion_of(record, delta, self._scene.quantum)
         now = _raw(entity, motion.still(now) if max(map(abs, now[3:])) > _ABSURD_SPEED else now)
         platform = record.riding and self._scene.registry.by_number.get(record.riding[0])

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import msgpack
 
+from jostle._protocol import messages as m
 from jostle._protocol.records import MAX_KEYS, Controls, check_controls, is_sane
-from jostle._protocol.schema import MalformedError, flatten, part, reader
+from jostle._protocol.schema import MAX_FLOAT, MalformedError, flatten, part, reader
 
 from .ticks import HISTORY, WINDOW
 
@@ -19,6 +20,10 @@ class Grip:
     anchor: tuple[float, float]
     target: tuple[float, float]
     force: float | None = None
+
+    def as_hand(self, player: int) -> m.Hand:
+        force = MAX_FLOAT if self.force is None else self.force
+        return m.Hand(player, self.body, self.anchor, self.target, force)
 
 
 @part

@@ -57,16 +57,15 @@ class TimedPushes(Pushes):
         self._apply(entity, impulse)
 
     def take(self, entity: Entity, appear: m.Appear) -> None:
-        if appear.record and not entity.mine:
-            entity.pushed = appear.record.pushed if not entity.pushes else entity.pushed
+        if appear.record and not (entity.mine or entity.pushes):
+            entity.include_only(appear.record.pushed)
         super().take(entity, appear)
         self._catch_up(entity)
 
     def _apply(self, entity: Entity, impulse: Impulse) -> None:
         if impulse.is_in(entity.pushed):
             return
-        others = [each for each in entity.pushed if each[0] != impulse.player]
-        entity.pushed = (*others, (impulse.player, impulse.serial))
+        entity.include(impulse)
         if entity.mine:
             self._scene.dirty.mark(entity)
         if impulse.cause:
@@ -161,7 +160,7 @@ class SimulatedMoves(Moves):
             self._ownership.claim(move.entity, "move")
 
     def overrule(self, entity: Entity) -> None:
-        entity.track.overruled = True
+        entity.track.overrule()
         self._scene.dirty.mark(entity, TELEPORTED)
 
     def _place(self, move: Move) -> list[a.Effect]:

@@ -5,6 +5,7 @@ from functools import partial
 from math import inf, isnan
 
 from jostle._physics import motion
+from jostle._physics.sleep import sleep_islands
 from jostle._physics.space import contacts_of, jointed_to
 from jostle._protocol.records import STEP, Motion
 from jostle._sync.scene.entity import Entity
@@ -14,7 +15,6 @@ from .footing import Footing
 from .history import Frame, History
 from .inputs import Inputs
 from .journal import Journal, put
-from .sleep import sleep_islands
 from .ticks import FRAME_TICKS
 
 # An error in velocity counts as the distance that it makes in this time.

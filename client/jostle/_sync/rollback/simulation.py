@@ -32,8 +32,8 @@ from .journal import Journal, put
 from .names import RememberedNames
 from .pushes import TimedPushes
 from .reports import Reports
-from .sleep import sleep_still_bodies
 from .stand_ins import TimedPlatforms
+from .stillness import sleep_still_bodies
 from .ticks import FRAME_TICKS, WINDOW, Phase, moment
 
 # A smaller correction, of about half a pixel, is not eased. Raising it saves time, and shows.

@@ -45,7 +45,7 @@ class Attachments:
             if entity.mine:
                 self._scene.dirty.mark(entity)
             elif entity.track.last and tick is not None and entity.track.last.tick < tick:
-                entity.track.last = None
+                entity.track.play_from(None)
 
     def _soften(self, entity: Entity) -> None:
         for shape in entity.body.shapes if entity in self.children else ():

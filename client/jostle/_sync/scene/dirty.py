@@ -2,7 +2,7 @@
 
 from jostle._protocol.records import STEP, TELEPORTED, Motion
 
-from .entity import Entity, Sent
+from .entity import Entity
 
 # A move this far from where either velocity leads is drawn as a jump. Raising it draws more of the
 # game's own moves as quick slides.
@@ -20,7 +20,7 @@ class Dirty:
 
     def restart(self, entity: Entity) -> None:
         """Its next message must stand alone: the relay and the others have nothing to add it to."""
-        entity.sent = Sent()
+        entity.forget_sent()
         self.mark(entity)
 
     def mark_if_jumped(self, entity: Entity, earlier: Motion) -> None:

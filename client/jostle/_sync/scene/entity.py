@@ -1,6 +1,5 @@
 """One shared body, as a tab knows it."""
 
-from collections import deque
 from collections.abc import Mapping
 from functools import cached_property
 from math import hypot, inf
@@ -10,78 +9,17 @@ from typing import Any, NamedTuple
 import pymunk
 
 from jostle._physics import geometry, internals, motion
-from jostle._physics.motion import Offset
 from jostle._physics.relaxation import Probe
 from jostle._physics.space import Space, contacts_of
 from jostle._physics.tags import tag_of
 from jostle._protocol import ids
 from jostle._protocol.level import Terms
-from jostle._protocol.records import Contact, Controls, Motion, Pushed, Record
+from jostle._protocol.records import Contact, Controls, Motion, Pushed
 from jostle._protocol.structure import Attachment, Impulse
-from jostle._sync.net.jitter_buffer import JitterBuffer
 
 from .states import Authority, Mode
 from .things import Thing
-
-# Raising it keeps more of a body's path through a stall, in more memory.
-_SAMPLES_KEPT = 128
-
-
-class Sample(NamedTuple):
-    """The owner's word on one step. `motion` is relative to `platform`, if there is one."""
-
-    tick: int
-    motion: Motion
-    buffer: JitterBuffer
-    record: Record | None = None
-    flags: int = 0
-    platform: "Entity | None" = None
-
-
-class Track:
-    """What has come in for a body. `last` is on screen or behind it; `samples` are ahead."""
-
-    __slots__ = (
-        "base",
-        "before",
-        "coasted",
-        "flags",
-        "frozen",
-        "last",
-        "newest",
-        "offset",
-        "overruled",
-        "pressed",
-        "pushed",
-        "rest",
-        "samples",
-        "strays",
-    )
-
-    def __init__(self) -> None:
-        self.samples: deque[Sample] = deque(maxlen=_SAMPLES_KEPT)
-        self.last: Sample | None = None
-        self.before: Sample | None = None
-        self.base: Motion | None = None
-        self.newest: Record | None = None
-        self.flags = 0
-        """The newest record's flags, while its sender is the owner."""
-        self.pressed: tuple[str, ...] = ()
-        """For an avatar: the keys that have gone down in the records since the last step."""
-        self.pushed: Pushed = ()
-        """The pushes that `last` includes."""
-        self.overruled = False
-        """This tab, as the referee, has placed it. What its owner says meanwhile is void."""
-        self.offset: Offset | None = None
-        """How far the copy is from the owner's word, while it eases back."""
-        self.coasted = 0
-        """For how many steps it has run without the owner's word."""
-        self.rest: Motion | None = None
-        """Where its owner has it at rest, while it is RESTING or has settled in a replay."""
-        self.strays = 0
-        """How often it has had to be put back to `rest`."""
-        self.frozen: Motion | None = None
-        """Its motion when coasting ended, from which a new owner carries on."""
+from .track import Track
 
 
 class Sent:
@@ -193,6 +131,16 @@ class Entity:
     @cached_property
     def probe(self) -> Probe:
         return Probe(self.body)
+
+    def include(self, impulse: Impulse) -> None:
+        others = [each for each in self.pushed if each[0] != impulse.player]
+        self.pushed = (*others, (impulse.player, impulse.serial))
+
+    def include_only(self, pushed: Pushed) -> None:
+        self.pushed = pushed
+
+    def forget_sent(self) -> None:
+        self.sent = Sent()
 
     def forget_sizes(self) -> None:
         for name in ("width", "reach", "is_round", "probe"):

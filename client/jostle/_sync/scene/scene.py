@@ -105,7 +105,7 @@ class Scene:
     def jump(self, entity: Entity, new: Motion) -> None:
         """Change both, passing through nothing on the way."""
         entity.put(new)
-        entity.track.offset = None
+        entity.track.ease(None)
         self.smoothing.jumped(entity)
         self.space.reindex(entity.body)
 

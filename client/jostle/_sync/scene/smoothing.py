@@ -85,7 +85,8 @@ class Smoothing:
     def ease_to_rest(self, entity: Entity, rest: Motion | None) -> None:
         """Bring its picture to its owner's resting pose or, given None, back to its body."""
         if rest != entity.track.rest:
-            shown, entity.track.rest = self.motion(entity), rest
+            shown = self.motion(entity)
+            entity.track.rest_at(rest)
             self._at_rest[entity] = None
             self.show_at(entity, shown)
             self.changed()

@@ -7,10 +7,11 @@ import pymunk
 from jostle._physics import motion
 from jostle._physics.space import jointed_to
 from jostle._protocol.records import RESTING, STEP, TELEPORTED, Motion
-from jostle._sync.scene.entity import Entity, Sample
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
+from jostle._sync.scene.track import Sample
 
 from .snapshot_buffer import SnapshotBuffers
 
@@ -35,12 +36,12 @@ class RestingCopies:
     def lay_down(self, entity: Entity, rest: Motion) -> None:
         del self._snapshots.moving[entity]
         self._scene.modes.apply(entity, Trigger.REST)
-        entity.track.rest, entity.track.strays = rest, 0
+        entity.track.lie_down(rest)
         if entity.motion() != rest:
             entity.put(rest)
 
     def _get_up(self, entity: Entity) -> None:
-        entity.track.rest = None
+        entity.track.rest_at(None)
         self._restless.pop(entity, None)
         if own := self._frozen.pop(entity, None):
             entity.body.velocity_func = own
@@ -62,7 +63,8 @@ class RestingCopies:
             or abs(dx) + abs(dy) + abs(turn) * entity.reach > self._scene.quantum
         ):
             return False
-        track.before, track.last, track.rest = None, sample, sample.motion
+        track.play_from(sample)
+        track.rest_at(sample.motion)
         return True
 
     def pin(self) -> None:
@@ -95,7 +97,7 @@ class RestingCopies:
 
     def _put_back(self, entity: Entity, rest: Motion) -> None:
         entity.put(rest)
-        entity.track.strays += 1
+        entity.track.stray()
         if entity.track.strays > _STRAYS_BEFORE_FREEZING:
             self._restless[entity] = None
         patience = _JOINTED_STRAYS if jointed_to(entity.body) else _STRAYS_BEFORE_FREEZING
