@@ -19,7 +19,6 @@ from jostle.testing.relay import Relay
 pytestmark = pytest.mark.jostle("playground")
 
 ART = Path(jostle_examples.__file__).parent / "art"
-CRATE = "crate9"
 PYTHONS = "[1, 2].map((n) => frames['player' + n].document.body.dataset.start)"
 
 
@@ -36,7 +35,7 @@ def without_players(profile):
 
 
 def floats(world):
-    return world["bodies"][CRATE]["y"] > 4
+    return any(body["y"] > 8 for body in world["bodies"].values())
 
 
 def friend(browser, link):
@@ -97,7 +96,7 @@ def test_an_example_is_changed_shared_played_and_still_there_after_a_restart(
     relay.stop()
     relay.start()
     tab = friend(chromium, link)
-    tab.wait_for_body(CRATE, lambda crate: crate.y > 4)
+    until(lambda: tab.page.evaluate("jostle.inspect()"), floats)
 
     # The friend's copy is their own, and they have no key to share it with.
     tab.page.get_by_role("button", name="Edit this game").click()
@@ -346,7 +345,7 @@ def test_thirty_authors_press_share_at_once(chromium, relay):
 @pytest.mark.thorough
 @pytest.mark.parametrize("launch", [firefox.launch, webkit.launch], ids=["firefox", "webkit"])
 def test_other_browsers_edit_save_and_share(launch, relay, tmp_path):
-    ball = "frames.player2?.jostle?.inspect().then((world) => world.bodies.ball.y, () => null)"
+    world = "frames.player2?.jostle?.inspect().catch(() => null)"
     change = """(() => {
         document.querySelector(".cm-content").focus();
         const numbers = [...document.querySelectorAll(".cm-line span")];
@@ -356,11 +355,13 @@ def test_other_browsers_edit_save_and_share(launch, relay, tmp_path):
     with launch(tmp_path) as browser:
         browser.open(f"{relay.url}?replay")
         browser.evaluate(f"void location.assign('{printed_link(relay)}')")
-        until(lambda: browser.evaluate(ball) is not None)
+        assert not floats(until(lambda: browser.evaluate(world)))
         browser.evaluate(change)
-        until(lambda: (browser.evaluate(ball) or 0) > 4)
+        until(lambda: browser.evaluate(world), lambda seen: seen and floats(seen))
         browser.evaluate("document.getElementById('open-share').click()")
         link = until(lambda: browser.evaluate("document.getElementById('share-link').value"))
         assert browser.evaluate("document.getElementById('status').textContent").startswith("Saved")
         browser.open(link)
-        until(lambda: browser.evaluate("jostle.inspect()")["bodies"]["ball"]["y"] > 4)
+        until(
+            lambda: browser.evaluate("window.jostle?.inspect()"), lambda seen: seen and floats(seen)
+        )
