@@ -22,6 +22,8 @@ OUTAGE = 1.0
 STIR = 0.02
 # One that stays within this of where it was counts as still, as a game may let it creep.
 CREEP = 0.01
+# Their games keep these walking for good.
+NEVER_STILL = ("slime",)
 
 
 class Worst:
@@ -191,7 +193,8 @@ class Screens:
                 continue
             moved.add(entity)
             anchor = screen.anchors.get(entity)
-            if not anchor or _distance(entity, anchor, pose) > CREEP * self.metre:
+            stirred = not anchor or _distance(entity, anchor, pose) > CREEP * self.metre
+            if stirred and not entity.name.startswith(NEVER_STILL):
                 screen.anchors[entity] = pose
                 self.moved_at, self._mover = self.sim.now, (screen, entity)
             if entity.is_dynamic and not entity.attachment:
@@ -273,7 +276,8 @@ class Screens:
                 for other in poses[entity.number]:
                     apart = _distance(entity, pose, other) / self.metre
                     worst.note(apart, self._where(screen, entity))
-                poses[entity.number].append(pose)
+                if not entity.name.startswith(NEVER_STILL):
+                    poses[entity.number].append(pose)
         return worst
 
 
