@@ -4,8 +4,9 @@ from random import Random
 
 import pymunk
 import pytest
-from examples.test_random_play import APART, ARROWS, DEPTH, play
-from scenes import assert_agree, box, game_of, trace, with_walkers
+from examples.test_random_play import APART, ARROWS, play
+from scenes import assert_agree, ball, box, game_of, trace, with_walkers
+from screens import Screens
 from sync.test_chaos import brawl
 
 from jostle.testing import Sim
@@ -57,10 +58,20 @@ def test_a_replay_that_stops_short_of_its_owners_place_is_painted_there(game, se
     assert play(game, seed)["apart"].value < APART
 
 
-@pytest.mark.slow
 def test_a_correction_that_is_squeezed_between_walls_ends_before_it_sinks_into_one():
-    # In this run, a copy's way back to its true place leads between the lift and a landing.
-    assert play(lift.game, 246)["depth"].value < DEPTH
+    def funnel(space):
+        for side in (-1, 1):
+            corners = [(-6, 0.6 * side), (0, 0.05 * side), (0, 40 * side), (-6, 40 * side)]
+            space.add(pymunk.Poly(space.static_body, corners))
+        return {"ball": ball(space, (-5.5, 0), 0.5)}
+
+    sim = Sim(game_of(funnel, ground=False))
+    room = sim.join("ann").room
+    scene, screens = room._world.scene, Screens(sim)
+    scene.move(scene.registry.by_name["ball"], (0, 1, 0, 0, 0, 0))
+    trace(sim, 1, screens.look)
+    assert screens.depth.value < 0.15
+    assert room.pose("ball")[0] == (1, 0)
 
 
 @pytest.mark.parametrize("rtt", [0.25, 0.6])
