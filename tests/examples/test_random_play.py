@@ -149,6 +149,10 @@ class Party:
                 self.suffer(peer)
             self.screens.excuse(1)
             self.step()
+            for stopped in [each for each in self.peers if each._stalled_until == math.inf]:
+                stopped.reload()  # Its game drew a body that it could not see.
+                self.screens.excuse(6)
+                self.screens.look_afresh()
         if not self.screens.has_seen_bodies and (buttons := self.peers[0].draw().buttons):
             self.peers[0].press(buttons[0])
         for peer in self.peers:
@@ -156,9 +160,11 @@ class Party:
             peer.set_link()
             peer.show()
             peer._client.input.release_all()
+        deadline = self.sim.now + REST_SECONDS
         while not all(peer._listening for peer in self.peers):
             peer = next(peer for peer in self.peers if not peer._listening)
             assert not peer._client.refusal, peer.notices
+            assert self.sim.now < deadline, f"{peer.name} never came back."
             peer.reconnect()
             self.step()
 
