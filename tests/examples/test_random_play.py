@@ -45,13 +45,17 @@ def chosen():
     return {name: games[name] for name in names.split(",")} if names else games
 
 
-def with_sight(game):
+def with_sight(game, metres=SIGHT):
     """The same game, in which a player sees only what is near."""
     if game.visibility or not game._hooks.avatar:
         return game
     game = copy.copy(game)
-    game.visibility = RuleSet(Distance(SIGHT * max(game.size) / 20))
+    game.visibility = RuleSet(Distance(metres * max(game.size) / 20))
     return game
+
+
+class BlindedError(Exception):
+    """The game cannot run without a body that is out of sight."""
 
 
 def misses_a_body(error):
@@ -82,6 +86,8 @@ class Party:
         for error in errors:
             if not misses_a_body(error):
                 raise error
+            if any(peer._stalled_until == math.inf and not peer._socket for peer in self.sim.peers):
+                raise BlindedError
 
     def arrive(self, rtt=None):
         self.joined += 1
@@ -149,10 +155,6 @@ class Party:
                 self.suffer(peer)
             self.screens.excuse(1)
             self.step()
-            for stopped in [each for each in self.peers if each._stalled_until == math.inf]:
-                stopped.reload()  # Its game drew a body that it could not see.
-                self.screens.excuse(6)
-                self.screens.look_afresh()
         if not self.screens.has_seen_bodies and (buttons := self.peers[0].draw().buttons):
             self.peers[0].press(buttons[0])
         for peer in self.peers:
@@ -299,7 +301,12 @@ def variant(seed, games):
 def figures(seed, rtts, games):
     """Any exception fails the seed, but a game's own KeyError about a body that it cannot see."""
     name, game, faults, sight = variant(seed, games)
-    mode, seen = "predicted" if game.predict else "default", play(game, seed, rtts, faults)
+    mode = "predicted" if game.predict else "default"
+    try:
+        seen = play(game, seed, rtts, faults)
+    except BlindedError:
+        game.visibility = None
+        seen = play(with_sight(game, 10 * SIGHT), seed, rtts, faults)
     for fault in faults_in(seen):
         how = f"{mode}{', faults' * faults}{', sight' * sight}"
         print(f"Seed {seed}, {name}, {how}: {fault}", flush=True)
