@@ -14,7 +14,7 @@ from screens import Screens, Worst
 
 import jostle_examples
 from jostle.testing import JoinError, Sim
-from jostle.visibility import Distance, RuleSet
+from jostle.visibility import Always, Distance, RuleSet
 
 NEAR, FAR = (0.02, 0.1, 0.25), (0.02, 0.1, 0.6)
 ARROWS = {"ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"}
@@ -45,12 +45,12 @@ def chosen():
     return {name: games[name] for name in names.split(",")} if names else games
 
 
-def with_sight(game, metres=SIGHT):
+def with_sight(game):
     """The same game, in which a player sees only what is near."""
     if game.visibility or not game._hooks.avatar:
         return game
     game = copy.copy(game)
-    game.visibility = RuleSet(Distance(metres * max(game.size) / 20))
+    game.visibility = RuleSet(Distance(SIGHT * max(game.size) / 20))
     return game
 
 
@@ -305,8 +305,8 @@ def figures(seed, rtts, games):
     try:
         seen = play(game, seed, rtts, faults)
     except BlindedError:
-        game.visibility = None
-        seen = play(with_sight(game, 10 * SIGHT), seed, rtts, faults)
+        game.visibility = RuleSet(Always())
+        seen = play(game, seed, rtts, faults)
     for fault in faults_in(seen):
         how = f"{mode}{', faults' * faults}{', sight' * sight}"
         print(f"Seed {seed}, {name}, {how}: {fault}", flush=True)
