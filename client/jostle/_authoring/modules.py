@@ -163,14 +163,21 @@ def _stored_globals(code: CodeType) -> tuple[str, ...]:
 
 
 @contextmanager
-def seeded(seed: int | str) -> Iterator[None]:
-    """Meanwhile `random` gives the draws that it gives in every other tab."""
+def random_kept() -> Iterator[None]:
+    """Afterwards `random` goes on from where it was, however it has been seeded."""
     outer = random.getstate()
-    random.seed(seed)
     try:
         yield
     finally:
         random.setstate(outer)
+
+
+@contextmanager
+def seeded(seed: int | str) -> Iterator[None]:
+    """Meanwhile `random` gives the draws that it gives in every other tab."""
+    with random_kept():
+        random.seed(seed)
+        yield
 
 
 class Globals:

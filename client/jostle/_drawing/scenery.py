@@ -15,7 +15,7 @@ from jostle._drawing.values import css
 from jostle._physics.space import Space
 from jostle._physics.tags import Looks
 
-# pymunk gives no sign of `unsafe_set_radius` and the like, so a few shapes are re-read each frame.
+# After a change such as `unsafe_set_radius`, a few shapes and joints are re-read in each frame.
 REREAD_PER_FRAME = 4
 # Looks are searched for after an assignment, and this often in case one was made through `vars`.
 # Raising it shows such a change later.
@@ -38,18 +38,25 @@ class Scenery:
         self._hidden: list[Any] = []
         self._joints: list[pymunk.Constraint] = []
         self._joint_records: dict[pymunk.Constraint, Record | None] = {}
-        self._turn = 0
+        self._frame = self._turn = 0
+        self._last_turn = 0
+        """By then everything has been re-read since the last change."""
+        self._has_loose_ends = False
         self._assignments = Looks.assignments
 
     def changes(self, space: Space) -> Record:
         """Any of "shapes" (new or changed), "gone" (keys) and "joints" (all of them)."""
         result: Record = {}
-        search = self._assignments != Looks.assignments or self._turn % _SEARCH_EVERY_FRAMES == 0
-        self._assignments = Looks.assignments
+        assigned, self._assignments = self._assignments != Looks.assignments, Looks.assignments
+        search = assigned or self._frame % _SEARCH_EVERY_FRAMES == 0
+        self._frame += 1
+        rearranged = (space, space.revision) != self._seen
+        if not (search or rearranged or self._has_loose_ends or self._turn < self._last_turn):
+            return result
         stale = self._restyled() if search else []
         removed: set[pymunk.Shape] = set()
         gone: list[int] = []
-        if (space, space.revision) != self._seen:
+        if rearranged:
             self._seen, search = (space, space.revision), True
             self._shapes = list(space.shapes)
             removed = self._records.keys() - space.shapes
@@ -59,6 +66,10 @@ class Scenery:
             stale += [shape for shape in self._shapes if shape not in self._records]
             self._attributes = list(map(vars, self._shapes))
             self._colors, self._hidden = self._read("color"), self._read("hidden")
+            self._has_loose_ends = not all(j.a.space and j.b.space for j in space.constraints)
+        if assigned or rearranged:
+            most = max(len(self._shapes), len(space.constraints))
+            self._last_turn = self._turn + most // REREAD_PER_FRAME + 1
         self._turn += 1
         stale += _share(self._shapes, self._turn)
         changed = {shape: record for shape in stale if (record := self._refresh(shape))}

@@ -11,7 +11,7 @@ import json
 import struct
 from array import array
 from functools import partial
-from operator import neg
+from operator import attrgetter, neg
 from typing import TYPE_CHECKING, Any
 
 import pymunk
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from jostle._client.client import Client
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
+_what_is_shown = attrgetter("body", "name", "seat", "away", "id")
 
 
 class Stage:
@@ -43,6 +44,7 @@ class Stage:
         self._scenery = Scenery(self.camera.up, self._advise)
         self._drawn_at: float | None = None
         self._owners_revision: int | None = None
+        self._players_shown: object = None
         self._sent: dict[str, Any] = {}
         self._pixel: tuple[float, float] | None = None
         self._down = False
@@ -136,17 +138,20 @@ class Stage:
         if key not in self._sent or (value is not self._sent[key] and value != self._sent[key]):
             header[key] = self._sent[key] = value
 
-    def _players(self) -> list[dict[str, Any]]:
-        room = self.client.room
+    def _players(self) -> Any:
+        me, players = self.client.session.me, self.client.roster.players.values()
+        if (shown := (me, *map(_what_is_shown, players))) == self._players_shown:
+            return self._sent["players"]
+        self._players_shown = shown
         return [
             {
                 "body": player.body.id,
                 "name": player.name,
                 "color": player.color,
                 "away": player.away,
-                "me": player.id == room.me.id,
+                "me": player.id == me,
             }
-            for player in room.players.values()
+            for player in players
             if player.body is not None
         ]
 

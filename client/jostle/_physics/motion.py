@@ -1,5 +1,6 @@
 """Arithmetic on motions: (angle, x, y, vx, vy, spin), with the velocity of the body's origin."""
 
+from functools import lru_cache
 from math import cos, sin
 
 from jostle._physics import internals
@@ -18,6 +19,7 @@ def at_point(motion: Motion, x: float, y: float) -> Motion:
     return angle, px, py, vx - spin * (s * x + c * y), vy + spin * (c * x - s * y), spin
 
 
+@lru_cache(maxsize=32)
 def hermite(u: float, seconds: float) -> tuple[float, float, float]:
     """At `u` from 0 to 1 along a cubic curve: the weights of its rise and its two end rates."""
     return u * u * (3 - 2 * u), u * (1 - u) * (1 - u) * seconds, u * u * (u - 1) * seconds
@@ -31,7 +33,7 @@ def between(start: Motion, end: Motion, steps: float, at: float) -> Motion:
     """
     a0, x0, y0, vx0, vy0, w0 = start
     a1, x1, y1, vx1, vy1, w1 = end
-    u, earlier = at / steps, max(0, at - 1) / steps
+    u, earlier = at / steps, (at - 1) / steps if at > 1 else 0.0
     vx, vy, w = vx0 + (vx1 - vx0) * earlier, vy0 + (vy1 - vy0) * earlier, w0 + (w1 - w0) * earlier
     if steps <= 1 or not (vx0 or vy0 or w0 or vx1 or vy1 or w1):
         # One step is a straight line, and so is a body that is moved by setting its position.

@@ -15,6 +15,7 @@ from . import internals
 from .internals import Part
 
 LOOKS = frozenset({"color", "hidden", "image"})
+_DRAWN = LOOKS | {"body", "body_type", "sensor", "anchor_a", "anchor_b", "groove_a", "groove_b"}
 # In place of an attribute's name, for the methods that change one without assigning to it.
 IMPULSE, RESIZE = "#impulse", "#resize"
 
@@ -50,7 +51,7 @@ def tag_of(part: object) -> Any:
 
 
 class Looks:
-    """Counts how often any of `LOOKS` is set or deleted, on anything."""
+    """Counts the changes, to anything, that may alter how it is drawn."""
 
     assignments = 0
 
@@ -69,7 +70,7 @@ def making() -> Iterator[list[Part]]:
 
 
 def _assign(part: Any, name: str, value: Any) -> None:
-    if name in LOOKS:
+    if name in _DRAWN:
         Looks.assignments += 1
     if (tag := part._tag) is not None:
         tag.watcher.before_set(tag, name)
@@ -89,6 +90,8 @@ def _delete(part: Any, name: str) -> None:
 def _announced(method: Callable[..., None], name: str) -> Callable[..., None]:
     @wraps(method)
     def announce(part: Any, *arguments: Any, **named: Any) -> None:
+        if name == RESIZE:
+            Looks.assignments += 1
         if (tag := part._tag) is not None:
             tag.watcher.before_set(tag, name)
         method(part, *arguments, **named)

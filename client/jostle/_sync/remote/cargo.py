@@ -44,33 +44,33 @@ class _Ride:
 class Cargo:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._rides: dict[Entity, _Ride] = {}
+        self.rides: dict[Entity, _Ride] = {}
         scene.removed.connect(self._forget)
         scene.modes.left[Mode.INTERPOLATED].connect(self._alight)
 
     def _alight(self, entity: Entity) -> None:
-        self._rides.pop(entity, None)
+        self.rides.pop(entity, None)
 
     def _forget(self, entity: Entity) -> None:
-        self._rides = {e: r for e, r in self._rides.items() if entity not in (e, r.carrier)}
+        self.rides = {e: r for e, r in self.rides.items() if entity not in (e, r.carrier)}
 
     def carrier(self, entity: Entity) -> Entity | None:
-        ride = self._rides.get(entity)
+        ride = self.rides.get(entity)
         return ride.carrier if ride else None
 
     def review(self, entity: Entity) -> bool:
         """Once a step, for a copy that has a target. Returns whether something carries it."""
-        last, ride = entity.track.last, self._rides.get(entity)
+        last, ride = entity.track.last, self.rides.get(entity)
         if not (last and (ride or (last.record and last.record.contacts))):
             return False
         if not last.platform and (found := self._choose(entity, last)):
             if ride and ride.carrier is found[0]:
                 ride.contact, ride.sample = found[1], last
             else:
-                self._rides[entity] = _Ride(*found, last)
+                self.rides[entity] = _Ride(*found, last)
         elif ride and (last.platform or not self._lasts(entity, ride, last)):
-            del self._rides[entity]
-        return entity in self._rides
+            del self.rides[entity]
+        return entity in self.rides
 
     def _choose(self, entity: Entity, last: Sample) -> tuple[Entity, Contact] | None:
         """What it stands on comes before what it pushes."""
@@ -92,7 +92,7 @@ class Cargo:
         # This tab replays an avatar that presses on what it simulates.
         if entity.whole.player and (other.mine or other.mode is Mode.REPLAYED):
             return False
-        if other.owner == entity.owner and other not in self._rides:
+        if other.owner == entity.owner and other not in self.rides:
             return False
         beneath: Entity | None = other
         while beneath and beneath is not entity:
@@ -101,7 +101,7 @@ class Cargo:
             return False
         # Of two avatars side by side, the one who joined first leads unless the other has a load.
         first = other.whole.player < entity.whole.player
-        return first or rise > UPRIGHT or other in self._rides
+        return first or rise > UPRIGHT or other in self.rides
 
     def _rise(self, carrier: Entity, contact: Contact) -> float:
         normal = Vec2d(*contact.normal).rotated(facing(carrier))
@@ -121,7 +121,7 @@ class Cargo:
 
     def shift(self, entity: Entity, target: Motion) -> tuple[Vec2d, Motion]:
         """How far from its target a rider belongs, once its carrier is set; and that target."""
-        ride, own = self._rides[entity], Vec2d(target[3], target[4])
+        ride, own = self.rides[entity], Vec2d(target[3], target[4])
         carrier, speed = ride.carrier, own.length
         if ride.sample is entity.track.last and (found := self._place(entity, ride)):
             there = _on(carrier, *found)
@@ -133,7 +133,7 @@ class Cargo:
         ride.speed = max(speed, ride.speed * (1 - _FADE_PER_STEP))
         still = carrier.mode is Mode.RESTING or (carrier.mine and carrier.sent.resting)
         if still or ride.speed < self._scene.space.idle_speed_threshold:
-            del self._rides[entity]
+            del self.rides[entity]
             return _ZERO, target
         most = ride.speed * (2 * abs(ride.sample.buffer.delay) + _SPARE_TICKS) * STEP
         if ride.shift.length > most:

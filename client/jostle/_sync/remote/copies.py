@@ -135,7 +135,7 @@ class Copies:
         if len(registry.by_id) != len(registry.mine) + len(self.moving) + len(self.batches):
             self.resting.pin()
         self.batches.steer()
-        for entity in list(self.moving):
+        for entity in self._interpolation.steer_plain(self.moving):
             if entity.mode in _MOVED_ELSEWHERE or (
                 entity.terms.predicted and self.prediction.steer(entity)
             ):

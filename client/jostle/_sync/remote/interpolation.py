@@ -1,14 +1,16 @@
 """Steering a copy along the curve through its owner's snapshots."""
 
+from array import array
+from collections.abc import Iterable
 from math import hypot
 
 import pymunk
 from pymunk import Vec2d
 
 from jostle._physics import motion
-from jostle._physics.internals import has_joints
+from jostle._physics.internals import Writer, has_joints
 from jostle._physics.motion import Offset
-from jostle._protocol.records import RESTING, Motion
+from jostle._protocol.records import RESTING, TELEPORTED, Motion
 from jostle._sync.net.clock import Clock
 from jostle._sync.scene.easing import NO_OFFSET, Easing
 from jostle._sync.scene.entity import Entity
@@ -41,7 +43,47 @@ class Interpolation:
         self._cargo = Cargo(scene)
         self._targets: dict[Entity, Motion] = {}
         self._waiting: dict[Entity, None] = {}
+        self._plain: list[Entity] = []
+        self._writer = Writer([])
+        """For the copies in `_plain`."""
         scene.removed.connect(self._easing.forget)
+
+    def steer_plain(self, copies: Iterable[Entity]) -> list[Entity]:
+        """Do at once what `target` and `approach` would for the usual copy. Returns the others.
+
+        The usual copy is on course between two samples, and nothing carries it.
+        """
+        plain, others, broken, rides = [], [], self._snapshots.broken, self._cargo.rides
+        interpolated, between, shifted = Mode.INTERPOLATED, motion.between, motion.shifted
+        targets, motions = self._targets, array("d")
+        for entity in copies:
+            track = entity.track
+            if not (last := track.last) or entity.mode is not interpolated:
+                others.append(entity)
+                continue
+            tick, _, buffer, record, _, _ = last
+            head, ahead = buffer.head, track.samples[0] if track.samples else None
+            earlier, later = (track.before, last) if head <= tick else (last, ahead)
+            if (
+                not (earlier and later and earlier.tick < head <= later.tick)
+                or (earlier.flags | later.flags) & (RESTING | TELEPORTED)
+                or (earlier.platform or later.platform or later.buffer is not buffer)
+                or (track.offset or track.coasted or entity in broken)
+                or (entity in rides or (record and record.contacts))
+                or (entity.centre or entity.is_static or entity.terms.predicted)
+            ):
+                others.append(entity)
+                continue
+            start = earlier.tick
+            target = between(earlier.motion, later.motion, later.tick - start, head - start)
+            targets[entity] = target
+            motions.extend(shifted(target, -1))
+            plain.append(entity)
+        if plain != self._plain:
+            self._plain, self._writer = plain, Writer([entity.body for entity in plain])
+        if plain:
+            self._writer.write(motions)
+        return others
 
     def target(self, entity: Entity) -> Motion | None:
         """Where the owner had it at the buffer's head, or None if that is not known yet."""

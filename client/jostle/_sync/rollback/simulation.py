@@ -1,13 +1,14 @@
 """Running one tick, live or again, and rewinding."""
 
+import random
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from math import hypot, inf, isfinite
 from typing import NamedTuple
 
 from jostle._authoring.context import Context, Role
 from jostle._authoring.hooks import Hook
-from jostle._authoring.modules import seeded
+from jostle._authoring.modules import random_kept
 from jostle._authoring.runner import Runner
 from jostle._physics import motion
 from jostle._physics.mass_override import MassOverride
@@ -95,34 +96,30 @@ class Simulation:
 
     def control(self, tick: int, own: Controls | None) -> None:
         """Every avatar's, in the order of their seats. `own` is this player's, on a live tick."""
-        control = self._runner.hooks.control
-        players = self._roster.players.values() if control else ()
         # What it does through `room` is done again after it, so that nothing is added twice.
         self.enter(tick, Phase.BEFORE_PHYSICS)
-        for player in sorted(players, key=lambda player: player.seat or 0):
-            if not (control and player.body and player.body.space):
-                continue
-            hands, latched = player._hands, player._hands.now
-            live = own if player is self._roster.me else None
-            hands.now = live or self._inputs.of(player.id).at(tick).controls
-            try:
-                if self._draws:
-                    with seeded(tag_of(player.body).entity.recipe.seed << 32 | tick % 2**32):
-                        self._run_control(control, player, bool(live))
-                else:
-                    self._run_control(control, player, bool(live))
-            finally:
-                hands.now = latched
-                self._scene.registry.expected.clear()
+        if control := self._runner.hooks.control:
+            with random_kept() if self._draws else nullcontext():
+                for player in sorted(self._roster.players.values(), key=lambda p: p.seat or 0):
+                    self._run_control(control, player, tick, own)
         self._journal.note_simulated()
 
-    def _run_control(self, control: Hook, player: Player, live: bool) -> None:
-        runner = self._runner
-        if live:
-            context = Context(Role.CONTROL, True, False, True, player.id)
-            runner.run(context, control, runner.room, player, STEP)
-        else:
-            runner.replay(control, player, simulated=True)
+    def _run_control(self, control: Hook, player: Player, tick: int, own: Controls | None) -> None:
+        if not (player.body and player.body.space):
+            return
+        runner, hands, latched = self._runner, player._hands, player._hands.now
+        if self._draws:
+            random.seed(tag_of(player.body).entity.recipe.seed << 32 | tick % 2**32)
+        try:
+            if own and player is self._roster.me:
+                hands.now, context = own, Context(Role.CONTROL, True, False, True, player.id)
+                runner.run(context, control, runner.room, player, STEP)
+            else:
+                hands.now = self._inputs.of(player.id).at(tick).controls
+                runner.replay(control, player, simulated=True)
+        finally:
+            hands.now = latched
+            self._scene.registry.expected.clear()
 
     def physics(self, tick: int) -> Frame | None:
         """Returns the frame, if one is saved at this tick."""
