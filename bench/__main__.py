@@ -15,6 +15,7 @@ NAMES = (
     "prediction",
     "growth",
     "jointed",
+    "examples",
     "frames",
     "tiles",
     "startup",

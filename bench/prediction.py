@@ -6,17 +6,13 @@ from typing import Any
 
 from bench import melee
 from bench.figures import Figure, rounded
-from bench.step import HERE, _worker
-
-_WRITE = "([path, text]) => pyodide.FS.writeFile(`/bench/${path}`, text)"
+from bench.step import _worker
 
 
 def figures(quick: bool) -> list[Figure]:
     steps, repeats = (6, 1) if quick else (100, 2)
     runs: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
     with _worker() as worker:
-        for name, path in [("bench/melee.py", "melee.py"), ("predicting.py", "tab/predicting.py")]:
-            worker.evaluate(_WRITE, [name, (HERE / path).read_text(encoding="utf-8")])
         for predict in [False, True] * repeats:
             call = f"import predicting; json.dumps(predicting.play({predict}, {steps}))"
             run = json.loads(worker.evaluate("(c) => pyodide.runPython(c)", call))

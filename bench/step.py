@@ -105,19 +105,23 @@ def against_bare(result: dict[str, Any], who: str, what: str, most: float | None
 
 @contextmanager
 def _worker() -> Iterator[Any]:
-    """A real tab's worker, with its own game stopped and the relay's core installed."""
-    files = {"jostle_relay/__init__.py": "", "bench/__init__.py": ""}
-    for path in RELAY.glob("_core/**/*.py"):
-        files[path.relative_to(RELAY.parent).as_posix()] = path.read_text(encoding="utf-8")
-    for name, path in [("bench/scenes.py", "scenes.py"), ("stepping.py", "tab/stepping.py")]:
-        files[name] = (HERE / path).read_text(encoding="utf-8")
     with open_game("from jostle import Game\ngame = Game('Empty')\n") as tabs:
-        page = tabs.open().page
-        page.evaluate("() => { window.requestAnimationFrame = () => 0; }")
-        worker = page.workers[-1]
-        worker.evaluate(f"() => {{\n{(HERE / 'tab/calls.js').read_text(encoding='utf-8')}\n}}")
-        worker.evaluate(_INSTALL, files)
-        yield worker
+        yield take_worker(tabs.open().page, {})
+
+
+def take_worker(page: Any, files: dict[str, str]) -> Any:
+    """A real tab's worker, with its own game stopped, and the relay's core and `files` added."""
+    paths = {
+        path.relative_to(RELAY.parent).as_posix(): path for path in RELAY.glob("_core/**/*.py")
+    }
+    paths |= {f"bench/{name}": HERE / name for name in ("scenes.py", "melee.py")}
+    paths |= {path.name: path for path in HERE.glob("tab/*.py")}
+    files = files | {name: path.read_text(encoding="utf-8") for name, path in paths.items()}
+    page.evaluate("() => { window.requestAnimationFrame = () => 0; }")
+    worker = page.workers[-1]
+    worker.evaluate(f"() => {{\n{(HERE / 'tab/calls.js').read_text(encoding='utf-8')}\n}}")
+    worker.evaluate(_INSTALL, files | {"jostle_relay/__init__.py": "", "bench/__init__.py": ""})
+    return worker
 
 
 @contextmanager

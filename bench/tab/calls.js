@@ -25,8 +25,8 @@ self.benchCalls = (driver, send) => {
   }
 
   return {
-    open(now) {
-      python.join("", "", "", false);
+    open(now, spectate = false) {
+      python.join("", "", "", spectate);
       python.opened(now);
       passOn(now);
     },
