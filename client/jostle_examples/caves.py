@@ -59,7 +59,7 @@ def start_of(player: Player) -> Vec2d:
 
 @game.control
 def run(room: Room, me: Player, dt: float) -> None:
-    if not (body := me.body) or not me.avatar:
+    if not (body := me.body):
         return
     touching: list[tuple[pymunk.Shape, bool]] = []  # each shape, and whether it is underfoot
     body.each_arbiter(lambda contact: touching.append((contact.shapes[1], contact.normal.y < -0.5)))
@@ -67,43 +67,37 @@ def run(room: Room, me: Player, dt: float) -> None:
     for shape, underfoot in touching:
         if shape.collision_type == SLIME and underfoot and shape.body:
             body.velocity = body.velocity.x, JUMP * 0.7
-            room.call(squash, name := room.name_of(shape.body), once=name)
+            room.emit(puff, shape.body.position, "#e0609a", "hit")
+            room.space.remove(shape.body, shape)
         elif shape.collision_type in (SLIME, SPIKES):
             room.emit(puff, body.position, me.color, "lose")
-            room.teleport(me.avatar, start_of(me), velocity=(0, 0))
+            body.position, body.velocity = start_of(me), (0, 0)
             break
         elif underfoot and (me.keys & {"Space", "GamepadA"} or me.axis.y > 0.6):
             body.velocity = body.velocity.x, JUMP
 
 
-@game.update
+@game.step
 def patrol(room: Room, dt: float) -> None:
     """A slime walks on until there is a wall or a drop ahead. Far from everyone, it dozes."""
     cavers = [player.body.position for player in room.players.values() if player.body]
-    for name, slime in room.bodies.items():
-        if name.startswith("slime") and room.owns(name):
-            way = copysign(1, slime.velocity.x)
-            speed = 1.6 * any(abs(x - slime.position.x) < 12 for x, _ in cavers)
-            wall, floor = (
-                room.space.point_query_nearest(slime.position + Vec2d(way / 2, y), 0, ROCK)
-                for y in (0, -0.6)
-            )
-            if speed or slime.velocity.x:
-                slime.velocity = speed * (way if floor and not wall else -way), slime.velocity.y
-
-
-@game.rule
-def squash(room: Room, sender: int, slime: str) -> None:
-    if slime in room.bodies:
-        room.emit(puff, room.bodies[slime].position, "#e0609a", "hit")
-        room.despawn(slime)
+    for slime in [body for name, body in room.bodies.items() if name.startswith("slime")]:
+        way = copysign(1, slime.velocity.x)
+        speed = 1.6 * any(abs(x - slime.position.x) < 12 for x, _ in cavers)
+        wall, floor = (
+            room.space.point_query_nearest(slime.position + Vec2d(way / 2, y), 0, ROCK)
+            for y in (0, -0.6)
+        )
+        if speed or slime.velocity.x:
+            slime.velocity = speed * (way if floor and not wall else -way), slime.velocity.y
 
 
 @game.hit(CAVER, GEM)
 def gather(room: Room, sender: int, caver: str, gem: str) -> None:
     room.state.gems += 1
-    room.emit(puff, room.bodies[gem].position, "#5fe0f0", "pop")
-    room.despawn(gem)
+    body = room.bodies[gem]
+    room.emit(puff, body.position, "#5fe0f0", "pop")
+    room.space.remove(body, *body.shapes)
 
 
 @game.hit(CAVER, DOOR)
