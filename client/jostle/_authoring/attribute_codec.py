@@ -1,5 +1,6 @@
 """Values that a game keeps on bodies, which may also be its own objects and functions."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path, PurePath
@@ -12,15 +13,23 @@ import pymunk
 from jostle._protocol.merging import GENERATOR, NAMED
 
 from .codec import Codec, build
+from .homes import Home, home_of, resident
 from .modules import Modules
 
-_INSTANCE, _METHOD, _PATH = 12, 14, 15
+_INSTANCE, _METHOD, _PATH, _RESIDENT = 12, 14, 15, 16
 _PYMUNKS: tuple[Any, ...] = (
     *(pymunk.Body, pymunk.Circle, pymunk.Segment, pymunk.Poly),
     *(pymunk.Body.update_velocity, pymunk.Body.update_position),
     *(pymunk.DampedSpring.spring_force, pymunk.DampedRotarySpring.spring_torque),
     *(getattr(pymunk.constraints, name) for name in pymunk.constraints.__all__),
 )
+
+
+@dataclass(slots=True)
+class AtHome:
+    """Packs an object that has a home with its contents, and not as a reference."""
+
+    value: Any
 
 
 class AttributeCodec(Codec):
@@ -44,6 +53,13 @@ class AttributeCodec(Codec):
     @cached_property
     def _name_of(self) -> dict[Any, str]:
         return {each: name for name, each in self._by_name.items()}
+
+    def _reduce(self, value: Any) -> Any:
+        if type(value) is AtHome:
+            return super()._reduce(value.value)
+        if type(value) in self._name_of and (home := home_of(value)):
+            return self._tagged(_RESIDENT, [self._name_of[type(value)], *home])
+        return super()._reduce(value)
 
     def _reduce_other(self, value: Any) -> Any:
         kind = type(value)
@@ -71,7 +87,7 @@ class AttributeCodec(Codec):
         )
 
     def _restore(self, code: int, packed: bytes) -> Any:
-        if code not in (NAMED, _INSTANCE, _METHOD, _PATH, GENERATOR):
+        if code not in (NAMED, _INSTANCE, _METHOD, _PATH, _RESIDENT, GENERATOR):
             return super()._restore(code, packed)
         items = self._unpack(packed)
         if code == NAMED:
@@ -86,4 +102,9 @@ class AttributeCodec(Codec):
             return generator
         if not isinstance(kind := self._by_name[items[0]], type) or hasattr(kind, "_tag"):
             raise TypeError("not a class of plain objects")
-        return build(kind, dict(items[1]))
+        if code == _INSTANCE:
+            return build(kind, dict(items[1]))
+        home = Home(str(items[1]), items[2], str(items[3]))
+        if not hasattr(type(home.part), "_tag") or not home.key or home.key[0] == "_":
+            raise TypeError("not a home")
+        return resident(kind, home)

@@ -2,11 +2,14 @@
 
 from collections import deque
 from enum import Enum
+from itertools import starmap
 from operator import is_
 from random import Random
 from typing import Any
 
 import pymunk
+
+from .homes import Home, home_of
 
 _FIXED = frozenset({bool, int, float, str, bytes, type(None), pymunk.Vec2d, frozenset})
 _LIBRARIES = ("pymunk", "jostle", "builtins", "numpy")
@@ -15,25 +18,19 @@ _LIBRARIES = ("pymunk", "jostle", "builtins", "numpy")
 class Kept:
     """It holds the very containers that the game has, with a copy of each one level deep."""
 
-    __slots__ = ("_copies", "value")
+    __slots__ = ("_copies", "homes", "value")
 
-    def __init__(self, value: Any, copies: list[tuple[Any, Any]]) -> None:
+    def __init__(self, value: Any, copies: list[tuple[Any, Any]], homes: list[Home]) -> None:
         self.value = value
         self._copies = copies
+        self.homes = homes
+        """Those of the objects in it that have one. What is inside them is kept there."""
+
+    def containers(self, *, changed: bool = False) -> list[Any]:
+        return [each for each, copy in self._copies if not (changed and _is_as(each, copy))]
 
     def is_intact(self) -> bool:
-        for container, copy in self._copies:
-            if isinstance(container, Random):
-                same = container.getstate() == copy
-            elif isinstance(container, set):
-                same = container == copy
-            else:
-                same = len(container) == len(copy) and all(map(is_, container, copy))
-                if same and isinstance(container, dict):
-                    same = all(map(is_, container.values(), copy.values()))
-            if not same:
-                return False
-        return True
+        return all(starmap(_is_as, self._copies))
 
     def restore(self) -> None:
         for container, copy in self._copies:
@@ -48,17 +45,33 @@ class Kept:
                     (container.update if isinstance(container, set) else container.extend)(copy)
 
 
+def _is_as(container: Any, copy: Any) -> bool:
+    if isinstance(container, Random):
+        return bool(container.getstate() == copy)
+    if isinstance(container, set):
+        return bool(container == copy)
+    same = len(container) == len(copy) and all(map(is_, container, copy))
+    if same and isinstance(container, dict):
+        return all(map(is_, container.values(), copy.values()))
+    return same
+
+
 def keep(value: Any) -> Any:
     """The value itself, if nothing in it can change."""
     if type(value) in _FIXED:
         return value
     copies: list[tuple[Any, Any]] = []
+    homes: list[Home] = []
     seen, queue = set(), [value]
     for each in queue:
         container = each if isinstance(each, tuple) else _container(each)
         if container is None or id(container) in seen:
             continue
         seen.add(id(container))
+        if container is not each and (home := home_of(each)):
+            homes.append(home)
+            if each is not value:
+                continue
         if isinstance(container, Random):
             copies.append((container, container.getstate()))
             continue
@@ -67,7 +80,7 @@ def keep(value: Any) -> Any:
             copies.append((container, dict(container) if items is not container else _copy(items)))
         if not _FIXED.issuperset(map(type, items)):
             queue += [item for item in items if type(item) not in _FIXED]
-    return Kept(value, copies) if copies else value
+    return Kept(value, copies, homes) if copies or homes else value
 
 
 def _copy(items: Any) -> Any:

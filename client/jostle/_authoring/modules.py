@@ -105,7 +105,7 @@ class Modules:
 
         def undo() -> None:
             self.write_globals(before)
-            given_back(Kept(None, containers))
+            given_back(Kept(None, containers, []))
 
         return undo
 

@@ -132,7 +132,8 @@ class World(ABC):
         births = Births(
             scene, session, codecs[1], self.aspects, replica, self.riders, motions, self.sender
         )
-        packer = Packer(scene, session, replica, self.sender, self.spawning, births)
+        aliases = self.aspects.aliases
+        packer = Packer(scene, session, replica, self.sender, self.spawning, births, aliases)
         self.outbox = Outbox(scene, session, replica, self.sender, births)
         self._channel = Channel(
             self.recorder,

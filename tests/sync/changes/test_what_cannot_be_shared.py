@@ -47,6 +47,14 @@ def avatar(room):
     room.space.remove(room.me.body)  # here
 
 
+def one_list_twice(room):
+    room.space.team.append(1)  # here
+
+
+def step(room):
+    room.space.step(1 / 60)  # here
+
+
 def rebind(room):
     global score
     score += 1  # here
@@ -68,11 +76,17 @@ def authors_line(error):
         (huge, "the limit is 65536"),
         (handler, "in @game.setup"),
         (avatar, "cannot be removed"),
+        (one_list_twice, "Keep it in one attribute"),
+        (step, "Delete this call"),
         (lock_in_a_list, "The log of the space"),
     ],
 )
 def test_it_raises_at_the_authors_line_and_changes_nothing(mistake, fix, context):
-    table = Table(mistake, context, prepare=lambda room, space: setattr(space, "log", []))
+    def prepare(room, space):
+        space.log = []
+        space.team = room.bodies["b"].team = []
+
+    table = Table(mistake, context, prepare=prepare)
     before = account(table.ann.room)
     if (mistake, context) == (huge, "rule"):
         table.act()

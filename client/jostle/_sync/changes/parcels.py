@@ -9,6 +9,7 @@ from typing import Any
 import pymunk
 
 from jostle._authoring import lines
+from jostle._authoring.kept import Kept
 from jostle._physics import settings
 from jostle._physics.constraints import are_solvable
 from jostle._physics.membership import belongs
@@ -21,6 +22,7 @@ from jostle._sync.replication.cells import Cell
 from jostle._sync.replication.replica import Replica
 from jostle._sync.replication.sender import Sender
 from jostle._sync.replication.spawning import Spawning
+from jostle._sync.scene.aliases import Aliases
 from jostle._sync.scene.aspects import is_attribute
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
@@ -57,7 +59,9 @@ class Packer:
         sender: Sender,
         spawning: Spawning,
         births: Births,
+        aliases: Aliases,
     ) -> None:
+        self._aliases = aliases
         self._scene = scene
         self._session = session
         self._replica = replica
@@ -189,7 +193,16 @@ class Packer:
         elif key != c.WEIGHT or _has_weight(change.new):
             if key[:1] not in "#=" and not is_attribute(thing, key):
                 settings.check(thing.part, key, change.new)
+            self._check_aliases(change)
             parcel.items.append(self._proposal(cell, change.new, change))
+
+    def _check_aliases(self, change: Change) -> None:
+        thing, key, old = change.thing, change.key, change.old
+        if type(old) is Kept and (other := self._aliases.other_holder(thing.part, key, old)):
+            raise UsageError(
+                f"The {key} of {thing} and {other} hold the same list or object, which other tabs "
+                "would get as two. Keep it in one attribute, or give each a copy."
+            )
 
     def _check_joint(self, thing: Thing) -> None:
         if isinstance(joint := thing.part, pymunk.Constraint):
@@ -236,5 +249,8 @@ def _blaming(change: Change | None) -> Iterator[None]:
     except (ValueError, TypeError, UsageError) as error:
         if not change:
             raise
+        # A new error, since a context manager gives the one that it was thrown its old traceback.
+        if isinstance(error, UsageError):
+            raise lines.at(change.line, type(error)(*error.args)) from None
         named = UsageError(f"This change to {change.thing} cannot be shared: {error}.")
-        raise lines.at(change.line, error if isinstance(error, UsageError) else named) from None
+        raise lines.at(change.line, named) from None

@@ -18,7 +18,7 @@ from jostle._authoring.runner import Runner
 from jostle._physics import internals, motion, settings
 from jostle._physics.internals import Part
 from jostle._physics.membership import can_act
-from jostle._physics.tags import IMPULSE, notice_reading, tag_of
+from jostle._physics.tags import IMPULSE, tag_of
 from jostle._protocol import actions as a
 from jostle._protocol import changes as c
 from jostle._sync.net.clock import Clock
@@ -126,17 +126,25 @@ class Recorder:
             return
         if not self._aspects.rewinds and (name[0] == "_" or thing.reach is not Reach.ROOM):
             return
+        line = lines.caller(2)
         if change := self._changes.get((thing, name)):
-            if change.derived and lines.sums(line := lines.caller(2)):
+            if change.derived and lines.sums(line):
                 change.line = line
-            return
+        else:
+            self._note_contents(thing, name, line)
+
+    def _note_contents(self, thing: Thing, name: str, line: lines.Line) -> None:
         value, kept = vars(thing.part).get(name), thing.kept.get(name)
         if kept is None or kept.value is not value:
             if type(kept := keep(value)) is not Kept:
                 return
             thing.kept[name] = kept
-        self._changes[thing, name] = Change(thing, name, kept, lines.caller(2), derived=True)
+        self._changes[thing, name] = Change(thing, name, kept, line, derived=True)
         self.has_notes = True
+        for _, part, key in kept.homes:
+            home = tag_of(part)
+            if home and home.reach is not Reach.UNDECIDED and (home, key) not in self._changes:
+                self._note_contents(home, key, line)
 
     def _before_moving(self, context: Context, thing: Thing, bits: int) -> None:
         entity, posed = thing.entity, bool(bits & _POSE_BITS)
@@ -263,6 +271,11 @@ class Recorder:
             )
 
     def as_physics(self, step: Callable[[float], None], dt: float) -> None:
+        if self._runner.context.role in (Role.CONTROL, Role.STEP, Role.RULE):
+            raise UsageError(
+                "Jostle steps the space, 60 times a second. Delete this call. For smaller steps, "
+                "use Game(substeps=...)."
+            )
         self._runner.run(self.physics, step, dt)
 
     def later(self, action: Callable[[], None]) -> Callable[[], None]:
@@ -302,7 +315,7 @@ class Recorder:
         change.new = keep(value) if is_attribute(thing, key) else value
         if type(change.new) is Kept:
             thing.kept[key] = change.new
-            notice_reading(type(thing.part), key)
+            self._aspects.holds(thing, key, change.new)
         return True
 
     def commit(self) -> None:

@@ -15,7 +15,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from jostle._authoring.attribute_codec import AtHome
 from jostle._authoring.codec import Codec, UnreadableError
+from jostle._authoring.homes import is_at_home
 from jostle._authoring.kept import as_it_was
 from jostle._physics.settings import ABSENT
 from jostle._physics.tags import tag_of
@@ -74,10 +76,13 @@ class Replica:
         if kept is True and not cell.key:
             return PRESENT
         self._catalog.mentioned.clear()
-        pack = partial(self._codec.pack, what=_Subject(cell), limit=c.MAX_VALUE_BYTES)
-        packed: bytes = as_it_was(kept, pack)
+        packed: bytes = as_it_was(kept, partial(self._pack, cell))
         self._note_referrers(cell)
         return packed
+
+    def _pack(self, cell: Cell, value: Any) -> bytes:
+        whole = AtHome(value) if is_at_home(value, cell.thing.part, cell.key) else value
+        return self._codec.pack(whole, _Subject(cell), c.MAX_VALUE_BYTES)
 
     def _note_referrers(self, cell: Cell) -> None:
         for ref in self._catalog.mentioned if cell.key else ():
@@ -259,7 +264,7 @@ class Replica:
         untouched = {c for c in cells if c.is_local and c.word == before.get(c)}
         self.show([c for c in cells if c not in untouched and c.thing.cells.get(c.key) is c])
 
-    def arrived(self, entity: Entity, changes: tuple[c.Set, ...]) -> None:
+    def arrived(self, entity: Entity, changes: tuple[c.Set, ...], *, new: bool) -> None:
         self.match(list(self._catalog.about.get(entity.number, ())), changes)
         waiting = [sets for sets in self._orphans.values() if entity.number in sets[0].ends]
         self.show(self._take([change for sets in waiting for change in sets]))

@@ -123,7 +123,8 @@ class Spawning:
         previous, entity.by_rule = entity.owner, appear.by_rule
         self._replica.catch_up(entity)
         # Its weight comes before its motion, which depends on it, and its parent after its owner.
-        self._replica.arrived(entity, tuple(c for c in appear.changes if c.key != PARENT))
+        own = tuple(change for change in appear.changes if change.key != PARENT)
+        self._replica.arrived(entity, own, new=new)
         self._motions.take(entity, appear, new=new, restarted=restarted)
         self._replica.match((), [change for change in appear.changes if change.key == PARENT])
         if new and entity.player == self._session.me:

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from jostle._authoring.codec import Codec
 from jostle._protocol import messages as m
-from jostle._protocol.changes import PRESENCE, is_added
+from jostle._protocol.changes import PRESENCE, Set, is_added
 from jostle._protocol.ids import spawner
 from jostle._sync.net.session import Session
 from jostle._sync.net.timeline import Timeline
 from jostle._sync.replication.cells import UNSET, Cell
 from jostle._sync.replication.replica import Replica
 from jostle._sync.scene.aspects import Aspects, Key, is_in_a_rewind
+from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.things import Thing
 
@@ -49,6 +50,8 @@ class SettledReplica(Replica):
         super().__init__(scene, session, codec, timeline, aspects)
         self._journal = journal
         self._inputs = inputs
+        self._building: tuple[int] | None = None
+        """A body that is arriving. What it comes with it has had all along, in a rewind too."""
         self._doubts: dict[Cell, deque[_Word]] = {}
         """The word as of the horizon, and those since, in the relay's order."""
 
@@ -90,9 +93,21 @@ class SettledReplica(Replica):
         for cell in cells if tick is None else ():
             self._doubts[cell] = deque([_Word(now, cell.word, False)])
 
+    def arrived(self, entity: Entity, changes: tuple[Set, ...], *, new: bool) -> None:
+        self._building = (entity.number,) if new and spawner(entity.number) else None
+        try:
+            super().arrived(entity, changes, new=new)
+        finally:
+            self._building = None
+
     def write(self, values: dict[Key, Any], tick: int | None) -> None:
-        self._aspects.write({k: v for k, v in values.items() if not is_in_a_rewind(k[1])}, tick)
-        if rewound := {key: value for key, value in values.items() if is_in_a_rewind(key[1])}:
+        rewound = {
+            (thing, key): value
+            for (thing, key), value in values.items()
+            if is_in_a_rewind(key) and thing.subjects != self._building
+        }
+        self._aspects.write({k: v for k, v in values.items() if k not in rewound}, tick)
+        if rewound:
             self._journal.settle(rewound)
         self.retire(values)
 

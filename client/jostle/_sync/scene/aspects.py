@@ -6,6 +6,7 @@ from typing import Any
 
 import pymunk
 
+from jostle._authoring.homes import refill
 from jostle._authoring.kept import Kept, given_back, keep
 from jostle._authoring.readonly import read_only
 from jostle._physics import internals, settings
@@ -16,6 +17,7 @@ from jostle._protocol.schema import reader
 from jostle._protocol.structure import Attachment
 from jostle.player import OWN_ATTRIBUTES, Player
 
+from .aliases import Aliases
 from .attachments import Attachments
 from .entity import Entity
 from .scene import Scene
@@ -55,6 +57,7 @@ class Aspects:
     def __init__(self, scene: Scene, attachments: Attachments, *, rewinds: bool) -> None:
         self._scene = scene
         self._attachments = attachments
+        self.aliases = Aliases()
         self.rewinds = rewinds
         """Then even the attributes that stay in this tab are noted."""
 
@@ -78,10 +81,15 @@ class Aspects:
     def watch(self, thing: Thing) -> None:
         """For a thing that has just been built, whose settings nobody has been told of."""
         for name, value in attributes_of(thing).items():
-            if (self.rewinds or name[0] != "_") and type(keep(value)) is Kept:
-                notice_reading(type(thing.part), name)
+            if (self.rewinds or name[0] != "_") and type(kept := keep(value)) is Kept:
+                self.holds(thing, name, kept)
         if isinstance(thing.part, pymunk.Body):
             self._scene.space.functions.note(thing.part)
+
+    def holds(self, thing: Thing, key: str, kept: Kept) -> None:
+        """The attribute has been given a value that can change in place."""
+        notice_reading(type(thing.part), key)
+        self.aliases.note(thing.part, key, kept)
 
     def write(self, values: Mapping[Key, Any], tick: int | None = None) -> None:
         """Values may be as `snapshot` gave them. `tick` is that of another tab's change."""
@@ -124,7 +132,8 @@ class Aspects:
             shapes = filter(None, map(tag_of, thing.part.shapes))
             self._want([s for s in shapes if s.ref and value <= s.ref[2] < c.OTHER_SHAPES], False)
         else:
-            settings.write(self._scene.space, thing.part, key, value)
+            if not refill(thing.part, key, value):
+                settings.write(self._scene.space, thing.part, key, value)
             if is_attribute(thing, key) and type(keep(value)) is Kept:
                 notice_reading(type(thing.part), key)
 
