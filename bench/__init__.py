@@ -1,1 +1,1 @@
-"""Jostle's benchmarks. Run them with scripts/bench; docs/performance.md gives the method."""
+"""Jostle's benchmarks. Run them with scripts/bench; README.md here gives the method."""

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/fidelity.md, from the scenes that the tests assert on."""
+"""Prints docs/performance.md's figures of likeness, from the scenes that the tests assert on."""
 
 from sync.authority import test_hand_over as hand_over
 from sync.authority import test_tokens as tokens

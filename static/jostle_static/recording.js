@@ -1,4 +1,4 @@
-// The format of recordings, which docs/recordings.md describes. Files of every version must keep
+// The format of recordings, which docs/protocol.md describes. Files of every version must keep
 // opening: if the painter's shapes or commands change, raise VERSION and convert the old ones here.
 // Versions 2 and 3 only add fields and trailing values, whose defaults are what the one before meant.
 import { runningAt } from "./effects.js";

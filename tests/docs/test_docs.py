@@ -14,6 +14,7 @@ from jostle.testing import Sim
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOTES = [ROOT / "CHANGELOG.md", ROOT / "tests/README.md", ROOT / "bench/README.md"]
 
 
 def sections(page):
@@ -46,7 +47,7 @@ def test_a_pages_code_runs_and_its_game_plays(page, monkeypatch, tmp_path):
         assert list(ann.room.players) == [1, 2]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*PAGES, *NOTES], ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page

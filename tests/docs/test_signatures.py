@@ -23,7 +23,7 @@ PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 OWNERS = {
     "api": [Game, Room],
     "drawing": [Screen, Map],
-    "platforms": [Platform],
+    "sharing": [Platform],
     "testing": [Sim, Peer, Tabs, Tab, BodyView],
     "visibility": [visibility],
 }

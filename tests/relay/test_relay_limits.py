@@ -273,6 +273,6 @@ def test_absurd_numbers_from_one_tab_leave_the_others_playing(poison, target):
 
 
 def test_the_manual_states_every_limit_with_its_default():
-    manual = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/self-hosting.md").read_text(encoding="utf-8")
     for name, limit in SETTABLE.items():
         assert f"| `--{name.replace('_', '-')}` | {limit.default:,.0f} |" in manual

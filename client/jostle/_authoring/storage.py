@@ -1,4 +1,4 @@
-"""`room.storage`. docs/storage.md gives the format of an entry.
+"""`room.storage`. docs/protocol.md gives the format of an entry.
 
 The driver owns the browser's store. It hands over the entries at the start and as other tabs
 change them, and collects this tab's writes.

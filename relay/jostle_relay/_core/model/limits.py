@@ -1,4 +1,4 @@
-"""How much the relay takes on, and how long it waits. docs/limits.md lists the settable ones."""
+"""How much the relay takes on, and how long it waits. docs/self-hosting.md has the flags."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
