@@ -17,7 +17,7 @@ def plain(value):
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     if isinstance(value, dict):
-        return {key: plain(each) for key, each in value.items()}
+        return {repr(plain(key)): plain(each) for key, each in value.items()}
     return round(value, 6) if isinstance(value, float) else value
 
 
@@ -26,7 +26,8 @@ def describe(part):
     if isinstance(part, pymunk.Body):
         weight = settings.read(part, "#weight")
         still = part.body_type == pymunk.Body.STATIC
-        known = [weight, part.velocity_func.__name__, part.position if still else None]
+        steering = getattr(part.velocity_func, "own", part.velocity_func)
+        known = [weight, steering.__name__, part.position if still else None]
     elif isinstance(part, pymunk.Shape):
         surface = [getattr(part, name) for name in settings.SURFACE]
         known = [part.body, geometry.outline(part), part.mass, surface]

@@ -88,10 +88,6 @@ def write(space: Space, part: Any, key: str, value: Any) -> None:
         _WRITERS[key](space, part, value)
     elif key in _settings_of(type(part)):
         check(part, key, value)
-        if key == "friction" and not value and part.friction and part.body:
-            # Without friction pymunk leaves a contact's grip as it last was, which for a copy
-            # that was sliding is not as it is in the tab that made the change.
-            part.body.each_arbiter(internals.forget_impulses)
         setattr(part, key, tuple(value) if isinstance(value, list) else value)
     elif callable(getattr(type(part), key, None)) and not vars(part).get(key):
         raise ValueError(f"{key} is a method")

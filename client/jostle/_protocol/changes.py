@@ -32,6 +32,8 @@ OUTLINE = "#outline"
 # Of a joint: the motion of an end that is in no space, as a mouse joint's is.
 LOOSE_END = "#loose"
 # The one value that the relay reads: a parent's number, and an angle, x and y in its axes.
+DETACHED = "#detached"
+"""A removed shape has been taken off the body that it was built on."""
 PARENT = "#parent"
 # Of a body in a room of format 2: how many of the shapes that it was built with are left.
 BUILT_SHAPES = "#built"

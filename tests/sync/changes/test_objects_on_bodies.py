@@ -2,7 +2,7 @@
 
 import pymunk
 import pytest
-from doings import Table, both_modes
+from doings import Table, both_modes, skin
 from scenes import ball
 
 
@@ -56,6 +56,24 @@ def test_an_enemy_is_one_object_however_it_is_reached(act, healths, context, pre
             assert enemy.body.space is room.space
             assert enemy.body.enemy is enemy is next(iter(enemy.body.shapes)).enemy
             assert enemy.prey is (room.space.boss if act is hit_all else None)
+
+
+@both_modes
+def test_a_shape_that_is_taken_off_its_body_is_off_it_in_every_tab(predict):
+    def grow(room):
+        (old,) = room.bodies["a"].shapes
+        room.space.remove(old)
+        old.body, new = None, pymunk.Circle(room.bodies["a"], old.radius + 0.25)
+        new.mass = 1
+        room.space.add(new)
+
+    table = Table(grow, predict=predict)
+    radius = skin(table.ann.room.bodies["a"]).radius
+    table.act(table.bob)
+    table.sim.run(1)
+    table.act(table.ann)
+    for room in table.rooms():
+        assert [shape.radius for shape in room.bodies["a"].shapes] == [radius + 0.5]
 
 
 @both_modes

@@ -98,6 +98,8 @@ class Recorder:
             name = settings.BODY_KEYS.get(name, name)
         elif isinstance(part, pymunk.Shape):
             if name == "body":
+                if thing.ref and not c.is_added(thing.ref):
+                    self.note(thing, c.DETACHED, line)
                 return
             name = settings.SHAPE_KEYS.get(name, name)
             if name == "mass" or (name == c.OUTLINE and part.mass):

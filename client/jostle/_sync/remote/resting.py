@@ -43,7 +43,8 @@ class RestingCopies:
     def _get_up(self, entity: Entity) -> None:
         entity.track.rest_at(None)
         self._restless.pop(entity, None)
-        if own := self._frozen.pop(entity, None):
+        own = self._frozen.pop(entity, None)
+        if own and isinstance(entity.body.velocity_func, _Stay):  # The game may have set another.
             entity.body.velocity_func = own
 
     def takes_lying_down(self, entity: Entity, sample: Sample) -> bool:

@@ -71,6 +71,8 @@ class Aspects:
             return [held.parent, list(held.offset)] if held else ABSENT
         if key == c.BUILT_SHAPES:
             return ABSENT
+        if key == c.DETACHED:
+            return thing.body is not None and thing.part.body is not thing.body
         return settings.read(thing.part, key)
 
     def snapshot(self, thing: Thing, key: str) -> Any:
@@ -128,10 +130,15 @@ class Aspects:
         elif key == c.PARENT:
             held = None if value is ABSENT else reader(Attachment)((value[0], tuple(value[1])))
             self._attachments.apply(thing.entity, held, tick)
+        elif key == c.DETACHED:
+            if thing.body is not None and tag_of(thing.part) is thing and not thing.part.space:
+                thing.part.body = None if value else thing.body
         elif key == c.BUILT_SHAPES:
             shapes = filter(None, map(tag_of, thing.part.shapes))
             self._want([s for s in shapes if s.ref and value <= s.ref[2] < c.OTHER_SHAPES], False)
         else:
+            if key == "friction" and not value and thing.body is not None and not self.rewinds:
+                _loosen_grip(tag_of(thing.body))
             if not refill(thing.part, key, value):
                 settings.write(self._scene.space, thing.part, key, value)
             if is_attribute(thing, key) and type(keep(value)) is Kept:
@@ -157,3 +164,9 @@ class Aspects:
                 reshaped[body.entity] = None
         for entity in reshaped:
             scene.reshape(entity)
+
+
+def _loosen_grip(body: Thing) -> None:
+    """Without friction pymunk leaves a contact's grip as it last was, and a copy's is not true."""
+    if body.entity and not body.entity.mine:
+        body.part.each_arbiter(internals.forget_impulses)
