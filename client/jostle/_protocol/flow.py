@@ -39,6 +39,8 @@ _AMPLE_BITS_PER_SECOND = 16_000_000
 _TRICKLE_BITS_PER_SECOND = 80_000
 # TCP's, IP's and the websocket's.
 _FRAME_HEADER_BYTES = 58
+# Raising it allows for slower devices, and lets a longer queue grow on their lines.
+MOST_SLUGGISHNESS = 0.25
 # Each fits in a byte.
 _NUMBERS = 128
 _MILLISECONDS = 2**16
@@ -61,6 +63,8 @@ class Flow:
     def __init__(self) -> None:
         self.limit = inf
         """In bits a second."""
+        self.sluggishness = 0.0
+        """By how many seconds a busy device, at either end, may be holding messages up."""
         self._measured = False
         self._held = 0.0
         """For how many seconds' worth of bytes the limit has held."""
@@ -82,7 +86,7 @@ class Flow:
     @property
     def _patience(self) -> float:
         least = self._trips[0][1] if self._trips and self._echoed else inf
-        return least + 2 * self._jitter + _QUEUE_SECONDS
+        return least + 2 * self._jitter + _QUEUE_SECONDS + self.sluggishness
 
     def sent(self, size: int, now: float) -> Probe | None:
         """Count a frame. Returns a probe to end it with, if one is due."""
@@ -157,7 +161,7 @@ class Flow:
         # Later probes went out at a trickle, which says less of the line.
         if mark.sent <= first.sent + self._patience or self.limit == before:
             seconds = (arrival_ms - first_ms) % _MILLISECONDS / 1000
-            doubt = self._jitter + (_QUEUE_SECONDS if before == inf else 0)
+            doubt = self._jitter + self.sluggishness + (_QUEUE_SECONDS if before == inf else 0)
             if seconds > mark.sent - first.sent + doubt:
                 speed = 8 * (mark.total - first.total) / seconds
                 self.limit = max(MIN_BITS_PER_SECOND, min(before, speed * _BACK_OFF))

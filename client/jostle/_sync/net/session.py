@@ -9,7 +9,8 @@ from typing import Literal
 
 from jostle._protocol import messages as m
 from jostle._protocol.actions import Action, Call, Commit, Edit, Emit, weight
-from jostle._protocol.flow import Flow, echo
+from jostle._protocol.flow import MOST_SLUGGISHNESS, Flow, echo
+from jostle._protocol.records import STEP
 from jostle._protocol.wire import bundle, encode
 
 from .clock import Clock
@@ -31,6 +32,9 @@ _DOUBTFUL_SECONDS = 1.0
 _DOUBTFUL_PINGS = round(_DOUBTFUL_SECONDS / PING_SECONDS) + 1
 # A longer gap between steps delays heartbeats by enough to pass for a stall of the line.
 _FALTER_SECONDS = 0.1
+# The share of a gap between steps that is still allowed for a step later. Raising it is misled by
+# fewer gaps, and notices a queue later for longer.
+_SLUGGISHNESS_KEPT = 0.95
 # Raising it waits longer for a slow join before trying again.
 _WELCOME_SECONDS = 20.0
 # The wait to reconnect doubles from the first to the last. Raising them spares a relay that is
@@ -124,6 +128,8 @@ class Session:
     def stepping(self, now: float) -> None:
         if now - self._stepped > _FALTER_SECONDS:
             self._faltered = now
+        overdue = min(now - self._stepped - 2 * STEP, MOST_SLUGGISHNESS)
+        self.flow.sluggishness = max(overdue, self.flow.sluggishness * _SLUGGISHNESS_KEPT)
         if now - self._stepped > _DOUBTFUL_SECONDS:
             self._woke = now
         self._stepped = self.now = now
