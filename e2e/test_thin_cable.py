@@ -1,0 +1,85 @@
+"""Real clients and sockets at 200 kbit/s, behind a proxy that buffers 2 MB. -s prints the lag."""
+
+import asyncio
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pymunk
+import pytest
+from hosting import PATIENCE_SECONDS
+
+from jostle import Game
+from jostle_tools.bots import Bot
+
+pytestmark = pytest.mark.jostle("playground")
+
+game = Game("Spinners", size=(40, 30))
+
+
+@game.setup
+def level(room, space):
+    for n in range(300):
+        body = pymunk.Body(1, 1)
+        body.position, body.angular_velocity = (n % 20 * 1.5 - 15, n // 20 * 1.5 - 12), 3
+        space.add(body, pymunk.Circle(body, 0.3))
+        room.share(f"b{n}", body)
+
+
+@game.avatar
+def runner(room, space, player):
+    body = pymunk.Body(1, math.inf)
+    body.position = 0, 20 + 2 * player.seat
+    space.add(body, pymunk.Circle(body, 0.5))
+    return body
+
+
+@game.control
+def run(room, me, dt):
+    me.body.velocity = 1, 0
+
+
+async def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        await asyncio.sleep(0.02)
+
+
+def lag(one, other):
+    name = one.room.me.avatar
+    return one.room.pose(name)[0].x - other.room.pose(name)[0].x
+
+
+async def play(relay, cable, whose):
+    thin, wide, stop, tasks = Bot(game, "thin"), Bot(game, "wide"), asyncio.Event(), []
+    for bot in (thin, wide) if whose == "owner" else (wide, thin):
+        url = f"ws{(cable if bot is thin else relay).url[4:]}ws/{whose}"
+        tasks.append(asyncio.create_task(bot.play(url, True, stop)))
+        await until(bot.joined.is_set)
+    await until(lambda: min(thin.steps, wide.steps) > 90)
+    cable.bits_per_second, start, lags = 200_000, thin.steps, []
+
+    def has_adapted():
+        lags.append(max(lag(thin, wide), lag(wide, thin)))
+        known = wide.room.players[thin.room.me.id]._poor and wide.room.owns("b0")
+        return known and thin.steps > start + 300 and lags[-1] < 0.5
+
+    await until(has_adapted)
+    print(f"A thin {whose}: avatars were at worst {max(lags):.2f} s late.")
+    assert max(lags) < 3  # Unchecked, the queue would be ten seconds long by now.
+
+    balls = [f"b{n}" for n in range(300)]
+    for name in balls:
+        wide.room.bodies[name].angular_velocity = 0
+    await until(
+        lambda: all(abs(thin.room.pose(n)[1] - wide.room.pose(n)[1]) < 0.002 for n in balls)
+    )
+    stop.set()
+    await asyncio.gather(*tasks)
+
+
+@pytest.mark.parametrize("whose", ["owner", pytest.param("watcher", marks=pytest.mark.thorough)])
+def test_a_thin_line_is_known_as_poor_and_queues_nothing_for_long(relay, cable, whose):
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop running in this thread.
+        pool.submit(asyncio.run, play(relay, cable, whose)).result()
