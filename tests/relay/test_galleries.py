@@ -1,5 +1,8 @@
 """Several games, or a folder of them, on one relay."""
 
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,7 @@ from starlette.testclient import TestClient
 
 from jostle_relay import create_app
 from jostle_relay._site.games.gallery import games_at
+from jostle_relay._site.games.source import parse
 
 GAME = "from jostle import Game\ngame = Game({!r})\n"
 
@@ -58,3 +62,18 @@ def test_files_keep_their_order_and_one_project_keeps_its_name(lesson):
     (lesson / "empty").mkdir()
     with pytest.raises(ValueError, match="no other file in it"):
         names("empty")
+
+
+def test_games_can_be_parsed_for_several_visitors_at_once():
+    def switch_threads(phase, info):
+        time.sleep(0)
+
+    def nested(depth):
+        return nested(depth - 1) if depth else parse(b"x = [(1, f(2))]\n" * 500)[1]
+
+    gc.callbacks.append(switch_threads)  # a collection is where one parse can cut in on another
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(nested, range(8))) == {""}
+    finally:
+        gc.callbacks.remove(switch_threads)

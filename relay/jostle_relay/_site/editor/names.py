@@ -14,6 +14,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypedDict
 
+from jostle_relay._site.games.source import parse
+
 _PUBLIC_MODULE = re.compile(r"(jostle|pymunk)/(__init__|[a-z]\w*)\.py")
 _SPHINX_ROLE = re.compile(r"(:\w+)+:`~?([^`]+)`")
 _LONGEST_DOC = 900
@@ -58,7 +60,7 @@ def _modules(archives: tuple[Path, ...]) -> Iterator[tuple[str, ast.Module]]:
         with zipfile.ZipFile(path) as archive:
             for file in archive.namelist():
                 if match := _PUBLIC_MODULE.fullmatch(file):
-                    yield match[1], ast.parse(archive.read(file))
+                    yield match[1], parse(archive.read(file))[0]
 
 
 def _members(body: list[ast.stmt], in_class: bool = False) -> Iterator[tuple[str, Name]]:

@@ -6,6 +6,7 @@ import io
 import itertools
 import re
 import sys
+import threading
 import tokenize
 import warnings
 from contextlib import suppress
@@ -24,6 +25,8 @@ TOO_LONG = (
 )
 # Python's own tokenizer needs minutes for one very long line.
 TOKEN = re.compile(rb"""("{3}|'{3}|"|')(?:\\.|(?!\1).)*+\1|#[^\n]*|[\w.]+|\S""", re.DOTALL)
+# Python 3.11's parser can fail when two threads are in it, and so can the filter for warnings.
+_parsing = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +63,7 @@ def parse(source: bytes) -> tuple[ast.Module, str]:
     except (SyntaxError, UnicodeError):
         return nothing, NOT_UTF8
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text), ""
+        return _parse(text), ""
     except MemoryError:
         return (
             nothing,
@@ -69,6 +71,11 @@ def parse(source: bytes) -> tuple[ast.Module, str]:
         )
     except (SyntaxError, ValueError, RecursionError) as error:
         return (nothing, NOT_UTF8) if "\0" in text else (_from_tokens(text), _unparsed(error))
+
+
+def _parse(text: str) -> ast.Module:
+    with _parsing, warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
 
 
 def _from_tokens(text: str) -> ast.Module:
@@ -88,11 +95,8 @@ def _from_tokens(text: str) -> ast.Module:
                 pieces += [token.string] * (token.type == tokenize.STRING)
     statements = []
     for piece in pieces:
-        with (
-            suppress(SyntaxError, ValueError, RecursionError),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            statements += ast.parse(piece).body
+        with suppress(SyntaxError, ValueError, RecursionError):
+            statements += _parse(piece).body
     return ast.Module(statements, [])
 
 
