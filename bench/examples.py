@@ -60,10 +60,7 @@ def _slow_down(page: Any, worker: Any) -> float:
 
 def _play(worker: Any, name: str, steps: int) -> dict[str, Any]:
     call = f"import playing; json.dumps(playing.play('/bench/games/{name}.py', {steps}))"
-    run = json.loads(worker.evaluate("(c) => pyodide.runPython(c)", call))
-    if run["playing"] != PLAYERS:
-        raise RuntimeError(f"Only {run['playing']} tabs are playing {name}.")
-    return run
+    return json.loads(worker.evaluate("(c) => pyodide.runPython(c)", call))
 
 
 def _figure(name: str, run: dict[str, Any], warm_up: int, slowed: float) -> Figure:

@@ -39,8 +39,6 @@ def play(file, steps):
     random.seed(1)
     tabs, rows = predicting.run(Tab, file, steps)
     clients = [tab.driver._client for tab in tabs]
-    return {
-        "ms": rows,
-        "playing": sum(client.status == "playing" for client in clients),
-        "seated": sum(client.room.me.seat is not None for client in clients),
-    }
+    if absent := [client.refusal for client in clients if client.status != "playing"]:
+        raise RuntimeError(f"Some tabs are not playing {file}: {absent}")
+    return {"ms": rows, "seated": sum(client.room.me.seat is not None for client in clients)}
