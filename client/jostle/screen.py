@@ -319,7 +319,8 @@ class Screen:
         return min(self._list.camera.size) / 22
 
     def _at(self, point: Point, what: str, fixed: bool) -> tuple[float, float]:
-        return self._list.camera.to_painter(pair(point, what), fixed)
+        camera = self._list.camera
+        return pair(point, what) if camera.up == 1 else camera.to_painter(pair(point, what), fixed)
 
     def _turn(self, angle: float) -> float:
         return number(angle, "angle") * self._list.camera.up

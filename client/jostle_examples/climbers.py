@@ -129,11 +129,11 @@ def cheer(room: Room, sender: int) -> None:
 def draped(room: Room, start: Vec2d, end: Vec2d, length: float) -> list[Vec2d]:
     """Points along a slack rope, which hangs down until it lies on rock."""
     sag, points = math.sqrt(max(0, length**2 - start.get_distance(end) ** 2)) / 2, []
+    (x0, y0), (dx, dy), rock = start, end - start, pymunk.ShapeFilter(mask=ROCK)
     for n in range(17):
-        taut = start.interpolate_to(end, n / 16)
-        low = taut - (0, sag * n * (16 - n) / 96)
-        hit = room.space.segment_query_first(taut, low, 0.05, pymunk.ShapeFilter(mask=ROCK))
-        points.append(taut.interpolate_to(low, hit.alpha if hit else 1))
+        x, y, drop = x0 + dx * n / 16, y0 + dy * n / 16, sag * n * (16 - n) / 96
+        hit = room.space.segment_query_first((x, y), (x, y - drop), 0.05, rock)
+        points.append(Vec2d(x, y - drop * (hit.alpha if hit else 1)))
     return points
 
 

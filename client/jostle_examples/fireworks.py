@@ -12,6 +12,7 @@ GROUND, BOX = -4.5, 0.0
 VIEW = pymunk.BB(-10, -6, 10, 6)
 BURN, BURST = 1.15, 1.6  # seconds
 COLORS = ("#ff6b81", "#ffd84d", "#6be5ff", "#b58cff", "#7dff9b")
+RAYS = [(*Vec2d(0.55 + n % 3 * 0.22, 0).rotated(n * math.tau / 48), n % 3 == 0) for n in range(48)]
 
 
 @game.setup
@@ -87,11 +88,16 @@ def bang(room: Room, sender: int) -> None:
 
 def sparks(screen: Screen, at: Vec2d, age: float, color: str) -> None:
     fade = max(0, 1 - age / BURST)
-    for n in range(48):
-        flight = Vec2d(3.2 * (1 - math.exp(-3 * age)) * (0.55 + n % 3 * 0.22), 0)
-        tip = at + flight.rotated(n * math.tau / 48) - (0, 0.5 * age * age)
-        tint = color if n % 3 else "#fff3d1"
-        screen.line(tip, tip + (at - tip) * 0.3 * fade, tint, width=0.13 * math.sqrt(fade))
+    flight, drop = 3.2 * (1 - math.exp(-3 * age)), 0.5 * age * age
+    (x, y), tail, width = at, 1 - 0.3 * fade, 0.13 * math.sqrt(fade)
+    for across, up, is_white in RAYS:  # in plain numbers, which are much quicker than Vec2d
+        dx, dy, tint = across * flight, up * flight - drop, "#fff3d1" if is_white else color
+        screen.line((x + dx, y + dy), (x + dx * tail, y + dy * tail), tint, width=width)
+
+
+def stars(screen: Screen) -> None:
+    for n in range(40):
+        screen.circle((n * 7.31 % 20 - 10, n * n * 0.37 % 13 - 3), 0.025, "#9aa6d8")
 
 
 @game.draw
@@ -100,8 +106,7 @@ def draw(room: Room, screen: Screen) -> None:
     zoom = max(1, screen.size.y / 20) if room.me.body else 1
     screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=VIEW)
     screen.background("#070b22", "#2b2f66")
-    for n in range(40):
-        screen.circle((n * 7.31 % 20 - 10, n * n * 0.37 % 13 - 3), 0.025, "#9aa6d8")
+    screen.layer(stars)
     screen.rect((BOX, GROUND + 0.5), (1.6, 1), "#b5482f", radius=0.08)
     screen.text("ROCKETS", (BOX, GROUND + 0.5), "#ffe9b0", size=0.27)
     screen.space()

@@ -1,7 +1,7 @@
 """Checks what an author passes to `Screen`, so that a mistake raises on the author's own line."""
 
 from collections.abc import Sequence
-from math import isfinite
+from math import inf, isfinite
 
 from jostle._authoring.media import Color, asset, css
 
@@ -20,6 +20,8 @@ def number(value: float, what: str) -> float:
 
 
 def length(value: float, what: str) -> float:
+    if type(value) in (float, int) and 0 <= value < inf:
+        return value
     result = number(value, what)
     if result < 0:
         raise ValueError(f"{what} must not be negative, but is {value!r}")
