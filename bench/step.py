@@ -111,9 +111,8 @@ def _worker() -> Iterator[Any]:
 
 def take_worker(page: Any, files: dict[str, str]) -> Any:
     """A real tab's worker, with its own game stopped, and the relay's core and `files` added."""
-    paths = {
-        path.relative_to(RELAY.parent).as_posix(): path for path in RELAY.glob("_core/**/*.py")
-    }
+    core = [*RELAY.glob("_core/**/*.py"), RELAY / "_custom_rules.py", RELAY / "example_rules.py"]
+    paths = {path.relative_to(RELAY.parent).as_posix(): path for path in core}
     paths |= {f"bench/{name}": HERE / name for name in ("scenes.py", "melee.py")}
     paths |= {path.name: path for path in HERE.glob("tab/*.py")}
     files = files | {name: path.read_text(encoding="utf-8") for name, path in paths.items()}

@@ -10,6 +10,7 @@ from bench import melee
 
 from jostle._browser import Driver
 from jostle._protocol.records import STEP
+from jostle_relay import _custom_rules
 from jostle_relay._core.hub import Hub
 from jostle_relay._core.model.limits import Limits
 
@@ -47,7 +48,7 @@ class Tab:
 
 def run(kind, file, steps):
     """Eight tabs of that kind, and for each step a list of their milliseconds."""
-    hub, now = Hub(Limits(), Random(1)), 100 + STEP / 2
+    hub, now = Hub(Limits(), Random(1), _custom_rules.load()), 100 + STEP / 2
     tabs = [kind(hub, file, seat, now) for seat in range(melee.PLAYERS)]
     rows = []
     for _ in range(steps):
