@@ -10,7 +10,18 @@ from pymunk import Vec2d
 from jostle._authoring import checks
 from jostle._drawing.display_list import DisplayList
 from jostle._drawing.fields import MAX_CHARACTERS, Field
-from jostle._drawing.values import Color, Point, asset, css, cut, extent, length, number, pair
+from jostle._drawing.values import (
+    Color,
+    Point,
+    asset,
+    css,
+    cut,
+    extent,
+    flattened,
+    length,
+    number,
+    pair,
+)
 from jostle.errors import UsageError
 
 __all__ = ["Screen"]
@@ -132,7 +143,9 @@ class Screen:
         self, points: Iterable[Point], color: Color = _INK, *, width: float = 0, fixed: bool = False
     ) -> None:
         """Draw a filled polygon, or with a `width` its outline."""
-        flat = [value for point in points for value in self._at(point, "each point", fixed)]
+        if self._list.camera.up == -1:
+            points = [self._at(point, "each point", fixed) for point in points]
+        flat = flattened(points, "each point")
         self._add("polygon", fixed, flat, css(color), length(width, "width"))
 
     def rect(

@@ -78,6 +78,21 @@ def test_the_short_cuts_agree_with_pymunks_properties(space):
     assert tuple(motions[:6]) == told
 
 
+def test_the_short_cuts_agree_with_an_arbiter_from_either_side(space):
+    bodies, checked = [box(space, (0, 0.45)), box(space, (0.1, 1.37))], []
+
+    def check(arbiter):
+        deepest = max(-point.distance for point in arbiter.contact_point_set.points)
+        other = internals.other_body(arbiter)
+        same = other is arbiter.bodies[1] and internals.depth_of(arbiter) == pytest.approx(deepest)
+        checked.append((same, internals.is_dynamic(other)))
+
+    space.step(STEP)
+    for body in bodies:
+        body.each_arbiter(check)
+    assert sorted(checked) == [(True, False), (True, True), (True, True)]
+
+
 def test_contacts_are_seen_from_either_side(space):
     lower, upper = box(space, (0, 0.49)), box(space, (0, 1.48))
     space.step(STEP)

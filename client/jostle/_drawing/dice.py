@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from jostle._dice.collisions import HALF_DEPTH, HALF_WIDTH, dot, moved, scaled
 from jostle._dice.cube import CORE, ROUNDING, Vector
 from jostle._dice.recording import Pose
-from jostle._drawing.values import Color, Point, css, length
+from jostle._drawing.values import Color, Point, css, length, pair
 
 if TYPE_CHECKING:
     from jostle.screen import Screen
@@ -59,8 +59,9 @@ class Picture:
             width = 0.85 * min(screen.size.x, screen.size.y * _WIDTH / _HEIGHT)
         self._screen, self._fixed = screen, fixed
         camera = screen._list.camera
-        self._middle = screen._at(camera.middle if center is None else center, "center", fixed)
+        self._x, self._y = camera.middle if center is None else pair(center, "center")
         self._scale = length(width, "width") / _WIDTH
+        self._up = camera.up
 
     def paint(self, poses: list[Pose], seconds: float, color: Color, felt: Color | None) -> None:
         """`seconds` is the time since the throw: dice grow to full size as they appear."""
@@ -79,13 +80,10 @@ class Picture:
             self._add(_NEAR_RIM)
 
     def _add(self, patches: Iterable[Patch]) -> None:
-        """Past `Screen.polygon`, which would check each of many hundred points."""
-        (middle_x, middle_y), scale = self._middle, self._scale
+        middle_x, middle_y, scale = self._x, self._y, self._scale
         for points, color, width in patches:
-            flat = [
-                each for x, y in points for each in (middle_x + x * scale, middle_y + y * scale)
-            ]
-            self._screen._add("polygon", self._fixed, flat, color, width * scale)
+            placed = [(middle_x + x * scale, middle_y + y * scale * self._up) for x, y in points]
+            self._screen.polygon(placed, color, width=width * scale, fixed=self._fixed)
 
 
 def project(x: float, y: float, z: float) -> Flat:

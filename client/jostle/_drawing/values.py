@@ -1,11 +1,23 @@
 """Checks what an author passes to `Screen`, so that a mistake raises on the author's own line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import inf, isfinite
 
 from jostle._authoring.media import Color, asset, css
 
-__all__ = ["Color", "Point", "asset", "css", "cut", "extent", "length", "number", "pair"]
+__all__ = [
+    "Color",
+    "Point",
+    "asset",
+    "css",
+    "cut",
+    "extent",
+    "flattened",
+    "length",
+    "number",
+    "pair",
+]
 
 Point = Sequence[float]
 
@@ -36,6 +48,15 @@ def pair(value: Point, what: str) -> tuple[float, float]:
     except (TypeError, ValueError):
         raise TypeError(f"{what} must be two numbers, such as (1, 2), not {value!r}") from None
     raise ValueError(f"{what} must be finite, not {value!r}")
+
+
+def flattened(points: Iterable[Point], what: str) -> list[float]:
+    """Each point's x and y. They are checked together, and one by one only to name a bad one."""
+    points = list(points)
+    with suppress(TypeError, ValueError):
+        if isfinite(sum(flat := [value for x, y in points for value in (x, y)])):
+            return list(map(float, flat))
+    return [value for point in points for value in pair(point, what)]
 
 
 def extent(size: Point | float) -> tuple[float, float | None]:

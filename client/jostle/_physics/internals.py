@@ -32,6 +32,7 @@ PHASES = ("begin", "pre_solve", "post_solve", "separate")
 
 VELOCITY_FIELDS = batch.BodyFields.VELOCITY | batch.BodyFields.ANGULAR_VELOCITY
 MOTION_FIELDS = batch.BodyFields.ANGLE | batch.BodyFields.POSITION | VELOCITY_FIELDS
+_DYNAMIC = pymunk.Body.DYNAMIC
 _POINTER_BYTES = struct.calcsize("P")
 
 
@@ -84,6 +85,30 @@ def apply_impulse(body: pymunk.Body, impulse: tuple[float, float], at: tuple[flo
 
 def has_joints(body: pymunk.Body) -> bool:
     return len(body._constraints) > 0
+
+
+def joints_of(body: pymunk.Body) -> list[pymunk.Constraint]:
+    weak: Any = body._constraints
+    return [joint for each in weak.keyrefs() if (joint := each())] if weak.data else []
+
+
+def is_dynamic(body: pymunk.Body) -> bool:
+    return bool(lib.cpBodyGetType(body._body) == _DYNAMIC)
+
+
+def other_body(arbiter: pymunk.Arbiter) -> pymunk.Body:
+    """The second of its `bodies`."""
+    raw = arbiter._arbiter
+    body: pymunk.Body = ffi.from_handle(
+        lib.cpBodyGetUserData(raw.body_a if raw.swapped else raw.body_b)
+    )
+    return body
+
+
+def depth_of(arbiter: pymunk.Arbiter) -> float:
+    """How far its shapes overlap, at the deepest point."""
+    raw = arbiter._arbiter
+    return -float(min(map(lib.cpArbiterGetDepth, repeat(raw), range(raw.count)), default=0))
 
 
 def contacts_of(body: pymunk.Body) -> list[tuple[pymunk.Body, Vec2d]]:

@@ -8,7 +8,7 @@ import pymunk
 from pymunk import Vec2d
 
 from jostle._physics import motion
-from jostle._physics.internals import Writer, has_joints
+from jostle._physics.internals import Writer, depth_of, has_joints, is_dynamic, other_body
 from jostle._physics.motion import Offset
 from jostle._protocol.records import RESTING, TELEPORTED, Motion
 from jostle._sync.net.clock import Clock
@@ -198,15 +198,14 @@ class Interpolation:
                 body.each_arbiter(self._back_out, entity, slop)
 
     def _back_out(self, arbiter: pymunk.Arbiter, entity: Entity, slop: float) -> None:
-        other = self._scene.registry.of(body := arbiter.bodies[1])
-        solid = body.body_type != pymunk.Body.DYNAMIC or (other and other.track.rest)
-        if solid and (offset := entity.track.offset):
-            contact = arbiter.contact_point_set
-            depth = max((-point.distance for point in contact.points), default=0) - slop
-            if (excess := min(depth, contact.normal.dot(offset[1:]))) > 0:
-                dx, dy = contact.normal * excess
-                entity.track.ease((offset[0], offset[1] - dx, offset[2] - dy))
-                entity.body.position -= (dx, dy)
+        if (depth := depth_of(arbiter) - slop) <= 0 or not (offset := entity.track.offset):
+            return
+        other, normal = self._scene.registry.of(body := other_body(arbiter)), arbiter.normal
+        solid = not is_dynamic(body) or (other and other.track.rest)
+        if solid and (excess := min(depth, normal.dot(offset[1:]))) > 0:
+            dx, dy = normal * excess
+            entity.track.ease((offset[0], offset[1] - dx, offset[2] - dy))
+            entity.body.position -= (dx, dy)
 
 
 def _between(earlier: Sample, later: Sample, head: float) -> Motion:

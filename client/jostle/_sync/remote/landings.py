@@ -8,6 +8,7 @@ from math import hypot
 
 import pymunk
 
+from jostle._physics.internals import depth_of, is_dynamic, other_body
 from jostle._protocol.records import STEP
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
@@ -36,8 +37,6 @@ def soften_landings(scene: Scene, copies: list[Entity]) -> None:
 
 
 def _lift(arbiter: pymunk.Arbiter, scene: Scene, entity: Entity) -> None:
-    if arbiter.bodies[1].body_type != pymunk.Body.DYNAMIC:
-        contact = arbiter.contact_point_set
-        depth = max((-point.distance for point in contact.points), default=0)
-        if (excess := depth - scene.span * _SHOWN_DEPTH_VIEWS) > 0:
-            scene.smoothing.lift(entity, -contact.normal, excess)
+    excess = depth_of(arbiter) - scene.span * _SHOWN_DEPTH_VIEWS
+    if excess > 0 and not is_dynamic(other_body(arbiter)):
+        scene.smoothing.lift(entity, -arbiter.normal, excess)

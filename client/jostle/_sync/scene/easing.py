@@ -12,7 +12,7 @@ from pymunk import Vec2d
 
 from jostle._physics import detour, motion
 from jostle._physics.course import Course, Vector, kept_share
-from jostle._physics.internals import has_joints
+from jostle._physics.internals import has_joints, joints_of
 from jostle._physics.motion import Offset
 from jostle._physics.relaxation import Figure, Link, Probe, relax
 from jostle._protocol.records import QUANTA_PER_VIEW, Motion
@@ -128,8 +128,8 @@ class Easing:
 
     def _joints(self, entity: Entity) -> list[pymunk.Constraint]:
         """A joint that may not correct its error is a brake, and holds nothing in place."""
-        joints = entity.body.constraints if has_joints(entity.body) else ()
-        return [j for j in joints if j in self._space.constraints and j.max_bias]
+        present = self._space.constraints
+        return [joint for joint in joints_of(entity.body) if joint in present and joint.max_bias]
 
     def ease(
         self,

@@ -152,7 +152,7 @@ class Entity:
 
     @property
     def is_dynamic(self) -> bool:
-        return self.body.body_type == pymunk.Body.DYNAMIC
+        return internals.is_dynamic(self.body)
 
     def motion(self) -> Motion:
         read = motion.read(self.body)

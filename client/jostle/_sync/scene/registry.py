@@ -101,7 +101,9 @@ class Registry(Mapping[str, pymunk.Body]):
         raise error
 
     def of(self, body: pymunk.Body) -> Entity | None:
-        return self.by_id.get(body.id)
+        """By its tag, as `body.id` is slow."""
+        thing = tag_of(body)
+        return self.by_id.get(thing.entity.id) if thing and thing.entity else None
 
     def has(self, entity: Entity) -> bool:
         return self.by_number.get(entity.number) is entity
