@@ -102,7 +102,7 @@ class Batch:
         flat = self._format.unpack(deltas)
         units = (ANGLE_QUANTUM, self._quantum, self._quantum)
         columns = [
-            [base + steps * unit for base, steps in zip(bases, flat[part::6], strict=True)]
+            [base + unit * steps for base, steps in zip(bases, flat[part::6], strict=True)]
             for part, (bases, unit) in enumerate(zip(self._bases, units, strict=True))
         ]
         columns += [list(flat[part::6]) for part in (3, 4, 5)]
