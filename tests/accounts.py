@@ -13,7 +13,7 @@ def plain(value):
     if isinstance(value, Player):
         return "player", value.id
     if hasattr(value, "_tag"):
-        return value._tag.ref
+        return value._tag.ref or value._tag.alias
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     if isinstance(value, dict):

@@ -185,6 +185,13 @@ def swap_sides(arbiter: pymunk.Arbiter) -> None:
     arbiter._arbiter.swapped = not arbiter._arbiter.swapped
 
 
+def make_joint(joint: Any, kind: Any, a: pymunk.Body, b: pymunk.Body, *arguments: Any) -> None:
+    """Run its constructor, though neither body may be dynamic yet, which pymunk would refuse."""
+    vars(joint)["_set_bodies"] = lambda *_: vars(joint).update(_a=a, _b=b)
+    kind.__init__(joint, a, b, *arguments)
+    del vars(joint)["_set_bodies"]
+
+
 def forget_joint(body: pymunk.Body, joint: pymunk.Constraint) -> None:
     """pymunk refuses to change a body's type while it remembers a joint, even a removed one."""
     body._constraints.pop(joint, None)

@@ -128,6 +128,21 @@ def test_the_player_sees_it_at_once(call, predict):
 
 
 @both_modes
+def test_a_player_who_starts_a_motor_sees_it_turn_at_once(predict):
+    def motorise(room, space):
+        space.motor = pymunk.SimpleMotor(space.static_body, room.bodies["a"], 0)
+        space.add(space.motor)
+
+    table = Table(
+        lambda r: setattr(r.space.motor, "rate", 2), rtt=0.25, prepare=motorise, predict=predict
+    )
+    table.act()
+    table.sim.run(0.1)
+    assert a(table.bob.room).angle < -0.05
+    assert [a(room).angular_velocity for room in table.rooms()] == [pytest.approx(-2, 0.01)] * 3
+
+
+@both_modes
 def test_it_outlasts_a_hand_over_a_reload_a_lost_referee_and_a_restart(predict):
     def act(room):
         for call in ("a shape", "scenery", "a joint", "no wall", "a mass", "friction", "a count"):

@@ -166,11 +166,14 @@ class Verdicts:
         return meeting.lasts and only_sets and not guarded
 
     def _take_hold(self, deeds: list[Deed]) -> None:
-        """A player who pulls on a body with a mouse joint should feel it at once."""
+        """A player who drives a body, by a mouse joint, a motor or its tread, should feel it at once."""
         for deed in deeds:
             for change in deed.changes if deed.context.role is Role.CONTROL else ():
-                if change.thing.holder == self._session.me and change.thing.wanted:
-                    for entity in change.thing.entities:
+                thing, key = change.thing, change.key
+                tunes = key and not is_attribute(thing, key) and len(thing.needs) == 2
+                drives = tunes or key == "surface_velocity" or thing.holder == self._session.me
+                if drives and thing.wanted:
+                    for entity in thing.entities:
                         self._moves.claim(entity)
 
     def _tie(self, avatar: Entity) -> None:

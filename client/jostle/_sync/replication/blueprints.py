@@ -5,7 +5,7 @@ from typing import Any
 import pymunk
 
 from jostle._authoring.kept import keep
-from jostle._physics import motion, settings
+from jostle._physics import internals, motion, settings
 from jostle._physics.constraints import functions_of, kind_of
 from jostle._physics.membership import can_act
 from jostle._physics.tags import tag_of
@@ -112,7 +112,7 @@ def _joint(cls: Any, first: Any, second: Any, values: dict[str, Any]) -> pymunk.
     for name in kind.attributes:
         settings.check(joint, name, values[name])
     arguments = [*(tuple(values[n]) for n in kind.points), *(values[n] for n in kind.numbers)]
-    kind.cls.__init__(joint, a, b, *arguments)  # type: ignore[call-arg]
+    internals.make_joint(joint, kind.cls, a, b, *arguments)
     return joint  # type: ignore[no-any-return]
 
 
