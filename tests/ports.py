@@ -390,11 +390,11 @@ def pinned(body, gravity, damping, dt):
     body.velocity = 0, 0
 
 
-@port({0: ((0, 0), True), 5: ((40, 30), True), 60: "+KeyC", 62: ((40, 30), False)}, 420, 1)
+@port({0: ((0, 0), True), 5: ((40, 30), True), 60: "+KeyC", 62: ((40, 30), False)}, 300, 1)
 def web(game):
     @game.setup
     def level(room, space):
-        space.gravity, space.damping = (0, -100), 0.01
+        space.gravity, space.damping = (0, -100), 0.05
         space.hub, space.silk = disc(space, (0, 0), 8), []
         for spoke in range(5):
             inner = disc(space, Vec2d.from_polar(80, spoke * 1.25), 4)
@@ -413,7 +413,8 @@ def web(game):
         if me.pointer_down:
             me.plucked.position, me.plucked.velocity = me.pointer, (0, 0)
         if "KeyC" in me.pressed:
-            space.remove(space.silk.pop(0))
+            knot = space.silk[0].b
+            space.remove(space.silk.pop(0), space.silk.pop(0), knot, *knot.shapes)
 
 
 @port({0: ((0, 0), True), 2: ((0, 0), False), 60: "+KeyD", 62: "-KeyD"}, 240, 1)

@@ -20,7 +20,7 @@ from jostle._sync.authority.ownership import Ownership
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
 from jostle._sync.remote.copies import Copies
-from jostle._sync.replication.pushes import Pushes
+from jostle._sync.replication.pushes import Pushes, strike
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Authority, Mode
@@ -164,10 +164,14 @@ class Moves:
         if not (sudden or entity.mine or context.meeting):
             key = (entity, context.by_referee)
             self._sums[key] = _add(self._sums[key], total) if key in self._sums else total
+            if entity.mode is Mode.FREE:  # It is lent nothing, and the game must see its own push.
+                strike(entity, push_of(entity, 0, 0, total))
             return []
         cause = context.meeting.cause if context.meeting and not context.chosen else 0
         guarded = posed and not entity.mine and is_guarded(entity.terms, entity.whole.held)
-        return [self._send(entity, total, cause, shown=sudden and not guarded)]
+        # No player waits to see what `step` does, and a copy that is set free strays.
+        shown = sudden and not guarded and (posed or context.role is not Role.STEP)
+        return [self._send(entity, total, cause, shown=shown)]
 
     def claim(self, entity: Entity, posed: bool = False) -> None:
         if entity.mine or self._session.unfit or entity.terms.policy not in ("touch", "shared"):
