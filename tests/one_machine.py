@@ -55,6 +55,7 @@ def follow(script, tick, hands):
 def on_one_machine(port):
     port.write(loop := Loop())
     room = SimpleNamespace(space=pymunk.Space(), state=port.state and port.state())
+    room.space.collision_slop = 0.15  # as Jostle sets it for this view
     loop.call("setup", room, room.space)
     me = Hands()
     for tick in range(-60, port.ticks):

@@ -71,12 +71,16 @@ def keep_pace(body, gravity, damping, dt):
     body.velocity = body.velocity.normalized() * 400
 
 
-@port(
-    {0: "+Space", 2: "-Space", 20: "+ArrowLeft", 26: "-ArrowLeft", 50: "+Space", 52: "-Space"}
-    | {100: "+ArrowRight", 125: "-ArrowRight", 140: "+Space", 142: "-Space"},
-    600,
-    0.5,
-)
+def taps(*held):
+    """Each is a key, the tick at which it goes down, and for how many."""
+    return {at + n: sign + key for key, at, ticks in held for sign, n in (("+", 0), ("-", ticks))}
+
+
+SERVES = [("Space", at, 2) for at in (0, 57, 131)]
+
+
+# A ball's blow sets the bat creeping, so slowly that Jostle lets it sleep.
+@port(taps(*SERVES, ("ArrowRight", 29, 16), ("ArrowRight", 78, 18), ("ArrowLeft", 151, 3)), 480, 2)
 def breakout(game):
     def smash(arbiter, space, data):
         brick = arbiter.shapes[0]
@@ -127,7 +131,7 @@ def breakout(game):
 @port(
     {0: ((0, 0), True), 20: ((0, 0), False), 50: ((0, 90), True), 75: ((0, 90), False)},
     240,
-    15,
+    4,  # An arrow is wedged between its joints and the wall, and their order decides where.
 )
 def arrows(game):
     def nock(space):
@@ -210,7 +214,7 @@ def pinball(game):
             room.state.gone += 1
 
 
-@port({0: ((200, 60), True), 200: ((200, 60), False)}, 300, 8)
+@port({0: ((200, 60), True), 200: ((200, 60), False)}, 300, 4)
 def tank(game):
     def drag(space, ground, body, force, torque):
         grip = pymunk.PivotJoint(ground, body, (0, 0), (0, 0))

@@ -1,11 +1,13 @@
 """Games that were written for one keyboard end in every tab as they do on one machine."""
 
+from dataclasses import replace
+
 import pymunk
 import pytest
 from accounts import assert_alike
 from doings import both_modes
 from one_machine import in_tabs, on_one_machine
-from ports import PORTS
+from ports import PORTS, SERVES, taps
 
 
 def tally(room):
@@ -36,3 +38,9 @@ def test_a_port_ends_as_on_one_machine(name, rtt, predict):
         assert farthest(peer.room, truth) <= port.within, peer.name
         assert not peer.notices
     assert_alike(peers)
+
+
+def test_a_removal_that_a_joiner_hears_of_after_undoing_its_own_guess_stands():
+    moves = [("ArrowRight", *each) for each in ((29, 16), (78, 18), (151, 14))]
+    port = replace(PORTS["breakout"], script=taps(*SERVES, *moves))
+    assert_alike(in_tabs(port, 0.25, predict=True))

@@ -29,7 +29,7 @@ from jostle.errors import UsageError
 from .deeds import Deed, Move
 
 # A push this soon after the last is part of a steady force. Raising it sums more, and sends later.
-_STEADY_TICKS = 4
+_STEADY_TICKS = 2
 # A push that its owner has not been seen to apply by then is no longer expected to show.
 _EXPECTED_TICKS = 90
 _POSE_BITS, _VELOCITY_BITS = 7, 56

@@ -45,6 +45,8 @@ class Journal:
         self._own: dict[int, list[Edit]] = {}
         """What has taken effect already, and so is for rewinds only."""
         self._scheduled: dict[int, list[Edit]] = {}
+        self._corrections: list[tuple[int, dict[Key, Any]]] = []
+        """Those among `_scheduled`. A word that comes later, of an earlier moment, voids one."""
         self._run_from = 0
         self._since: int | None = None
         self._placed: dict[pymunk.Body, Motion] = {}
@@ -80,6 +82,9 @@ class Journal:
                 self.write(at_once)
                 self.keep(partial(self.write, at_once))
         else:
+            for corrected in [each for then, each in self._corrections if then >= when]:
+                for key in corrected.keys() & values.keys():
+                    del corrected[key]
             known = all(is_same(self.log.value_at(k, when), v) for k, v in values.items())
             self.schedule(when, edit, doubt=not known)
             if now := {key: value for key, value in kept.items() if not (known and key[1])}:
@@ -88,6 +93,7 @@ class Journal:
     def correct(self, values: Mapping[Key, Any], when: int) -> None:
         """They are right for that moment. What has been simulated since is done again on top."""
         kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
+        self._corrections.append((when, kept))
         self.schedule(when, partial(self.write, kept))
 
     def added(self, body: pymunk.Body) -> None:
@@ -202,6 +208,7 @@ class Journal:
 
     def trim(self, before: int) -> None:
         self.log.trim(before)
+        self._corrections = [each for each in self._corrections if each[0] > before]
         for edits in (self._own, self._scheduled):
             for when in [each for each in edits if each <= before]:
                 del edits[when]
