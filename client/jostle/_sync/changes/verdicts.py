@@ -166,7 +166,7 @@ class Verdicts:
         return meeting.lasts and only_sets and not guarded
 
     def _take_hold(self, deeds: list[Deed]) -> None:
-        """A player who drives a body, by a mouse joint, a motor or its tread, should feel it at once."""
+        """Whoever drives a body by a mouse joint, a motor or a tread should feel it at once."""
         for deed in deeds:
             for change in deed.changes if deed.context.role is Role.CONTROL else ():
                 thing, key = change.thing, change.key
