@@ -20,13 +20,14 @@ from jostle._physics.tags import tag_of
 from jostle._protocol.level import Terms
 from jostle._sync.authority.ownership import Ownership
 from jostle._sync.commands.acting import Acting, Named
-from jostle._sync.commands.bodies import BodyCommands, terms
+from jostle._sync.commands.bodies import BodyCommands
 from jostle._sync.commands.dice import Dice
 from jostle._sync.commands.events import Events
 from jostle._sync.commands.keys import KeyCommands
 from jostle._sync.commands.players import PlayerCommands
 from jostle._sync.commands.referee import Referee
 from jostle._sync.commands.rounds import Rounds
+from jostle._sync.commands.spawns import SpawnCommands, terms
 from jostle._sync.commands.structure import StructureCommands
 from jostle._sync.commands.visibility import VisibilityCommands
 from jostle._sync.contests.drag import Drag
@@ -58,6 +59,7 @@ class _Parts(Protocol):
     drag: Drag
     acting: Acting
     keys: KeyCommands
+    spawns: SpawnCommands
     bodies: BodyCommands
     structure: StructureCommands
     events: Events
@@ -89,7 +91,6 @@ class Room:
         self._runner = runner
         self._referee = referee
         self._rounds = rounds
-        self._output = output
         self._storage = storage
         self._effects = Effects(runner, output)
 
@@ -228,11 +229,11 @@ class Room:
         Returns its name. With `lifetime="player"` it goes when this player leaves.
         """
         shared = terms(ownership, remote, visibility, tags)
-        return self._world.bodies.spawn(prefab, shared, lifetime, args)
+        return self._world.spawns.spawn(prefab, shared, lifetime, args)
 
     def despawn(self, name: Named) -> None:
         """Remove a body, with its shapes and joints, from every tab."""
-        self._world.bodies.despawn(name)
+        self._world.spawns.despawn(name)
 
     def attach(
         self, name: Named, parent: Named, position: _Point | None = None, angle: float | None = None

@@ -172,10 +172,6 @@ class Input:
         """What was last latched from, if that had no edges."""
 
     @property
-    def wants_stick(self) -> bool:
-        return self.hands.interest.axis
-
-    @property
     def wanted_keys(self) -> Set[str]:
         return self.hands.interest.keys
 

@@ -52,10 +52,6 @@ class Runner:
         self._depth = 0
         """How many of the game's functions are running, one inside another."""
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._depth
-
     def switch(self, context: Context) -> Context:
         """Returns the context that it replaces."""
         outer = self.context

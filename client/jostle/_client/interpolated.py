@@ -53,7 +53,7 @@ class InterpolatedWorld(World):
             scene, clock, contacts, copies, self.auto_claim, self.replay
         )
         self.encoder = Encoder(
-            scene, clock, session, runner, tab.input, contacts, self.suspension, arbiter
+            scene, session, runner, tab.input, contacts, self.suspension, arbiter
         )
         bulk = BulkSender(scene, self.encoder, tab.game.bandwidth)
         self.sender = Sender(

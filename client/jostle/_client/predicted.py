@@ -58,7 +58,9 @@ class PredictedWorld(World):
         self.own_input = OwnInput(session, tab.input, inputs)
         self.history = history = History(scene.space, tab.game.substeps)
         self.journal = journal = Journal(scene, self.aspects, history)
-        self.corrections = corrections = Corrections(scene, clock, history, journal, inputs)
+        self.corrections = corrections = Corrections(
+            scene, clock, self.riders, history, journal, inputs
+        )
         self.reports = reports = Reports(scene, session, inputs)
         self.carrying = carrying = Carrying(scene, self.attachments, journal)
         self.timeline = PresentTimeline(session, self.buffers, history, journal, carrying)
@@ -69,7 +71,7 @@ class PredictedWorld(World):
         self.hands = TimedHands(scene, session, inputs, journal)
         self.drag = Drag(scene, session, tab.input, ownership, self.hands)
         encoder = PlainEncoder(
-            scene, clock, session, runner, tab.input, self.contacts, self.suspension, nobody
+            scene, session, runner, tab.input, self.contacts, self.suspension, nobody
         )
         bulk = BulkSender(scene, encoder, tab.game.bandwidth)
         self.sender = SettledSender(

@@ -27,6 +27,7 @@ from jostle._sync.commands.dice import Dice
 from jostle._sync.commands.events import Events
 from jostle._sync.commands.keys import KeyCommands
 from jostle._sync.commands.players import PlayerCommands
+from jostle._sync.commands.spawns import SpawnCommands
 from jostle._sync.commands.structure import StructureCommands
 from jostle._sync.commands.visibility import VisibilityCommands
 from jostle._sync.contests.drag import Drag
@@ -89,7 +90,6 @@ class World(ABC):
     def _add_ownership(self) -> None:
         self.ownership = Ownership(
             self.scene,
-            self._clock,
             self._session,
             self._roster,
             self._runner,
@@ -154,26 +154,17 @@ class World(ABC):
         may_hide = tab.game.visibility is not None
         self._transactions = Transactions(runner, channel, self.verdicts, may_hide=may_hide)
         self.acting = acting = Acting(scene, session, tab.roster, runner, self.recorder, names)
-        self.bodies = BodyCommands(
-            scene,
-            runner.hooks,
-            tab.codec,
-            tab.random,
-            self.riders,
-            self.ownership,
-            self.sender,
-            self._recipes,
-            self.spawning,
-            births,
-            acting,
+        self.spawns = SpawnCommands(
+            scene, runner.hooks, tab.codec, tab.random, self._recipes, self.spawning, births, acting
         )
+        self.bodies = BodyCommands(scene, self.riders, self.ownership, self.sender, births, acting)
         self.keys = KeyCommands(scene, tab.codec, self.aspects, self.attachments, births, acting)
         self.structure = StructureCommands(
             scene, session, self.builder, self.pushes, births, acting
         )
         self.events = Events(session, runner, tab.codec, acting)
         self.players = PlayerCommands(session, tab.codec, acting)
-        self.visibility = VisibilityCommands(scene, session, acting, tab.referee)
+        self.visibility = VisibilityCommands(session, acting, tab.referee)
         self.dice = Dice(scene, self._clock, runner, runner.output, acting)
 
     def take_over(self) -> None:

@@ -347,7 +347,7 @@ class JointMemory:
     """All of a joint that a step or a game changes, as bytes: eight for each number."""
 
     def __init__(self, joint: pymunk.Constraint) -> None:
-        self._joint = joint
+        self._joint = joint  # It keeps the memory below from being freed.
         layouts = (each for kind, each in _JOINT_NUMBERS.items() if isinstance(joint, kind))
         size, self._impulse = next(layouts, (0, []))
         numbers, (limits, own) = ffi.cast("double *", joint._constraint), _joint_layout()

@@ -21,7 +21,6 @@ BODY_FUNCTIONS = ("velocity_func", "position_func")
 # The key for each name that is not its own. A body's motion has none.
 BODY_KEYS = dict.fromkeys(("mass", "moment", "center_of_gravity", "body_type"), WEIGHT)
 SHAPE_KEYS = {"density": "mass", RESIZE: OUTLINE}
-MOTION_NAMES = ("position", "angle", "velocity", "angular_velocity", "force", "torque")
 
 _SPACE = (
     *("gravity", "damping", "iterations", "idle_speed_threshold", "sleep_time_threshold"),

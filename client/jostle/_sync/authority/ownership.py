@@ -13,7 +13,6 @@ from jostle._protocol import messages as m
 from jostle._protocol.actions import Answer, Spawn
 from jostle._protocol.arbitration import BY_CONTACT, Bid, Standing, objection
 from jostle._protocol.records import HANDLED, PUSHED
-from jostle._sync.net.clock import Clock
 from jostle._sync.net.roster import Roster
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
@@ -49,7 +48,6 @@ class Ownership:
     def __init__(
         self,
         scene: Scene,
-        clock: Clock,
         session: Session,
         roster: Roster,
         runner: Runner,
@@ -60,7 +58,7 @@ class Ownership:
         solver_boost: SolverBoost,
     ) -> None:
         self._scene = scene
-        self._clock = clock
+        self._clock = session.clock
         self._session = session
         self._roster = roster
         self._runner = runner

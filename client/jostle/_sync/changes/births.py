@@ -72,8 +72,7 @@ class Births:
         if isinstance(part, pymunk.Body):
             recipe = Recipe(a.PLAIN_BODY, self._codec.pack(type(part), "The body's class"))
             number = self.new_number()
-            entity = Entity(number, unnamed(number), part, Terms())
-            entity.recipe = recipe
+            entity = Entity(number, unnamed(number), part, Terms(), recipe)
             catalog.name(thing, (c.BODY, number, 0))
             self.bring_in(entity)
         elif isinstance(part, pymunk.Shape):

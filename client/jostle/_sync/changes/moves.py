@@ -213,10 +213,6 @@ class Moves:
             self._unseen.setdefault(entity, []).append((impulse, self._clock.tick))
         return a.Push(impulse)
 
-    def numbered(self, effect: a.Effect | Entity) -> a.Effect | Entity:
-        """For an effect that has waited for its tick to settle."""
-        return effect
-
     def due(self, *, by_step: bool) -> list[a.Effect]:
         """The steady pushes, summed since the last time."""
         keys = [key for key in self._sums if key[1] == by_step]

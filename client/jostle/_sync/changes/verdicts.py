@@ -77,7 +77,6 @@ class Verdicts:
     def __init__(
         self, scene: Scene, session: Session, roster: Roster, runner: Runner, channel: Channel
     ) -> None:
-        self._scene = scene
         self._session = session
         self._roster = roster
         self._runner = runner

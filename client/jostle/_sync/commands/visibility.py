@@ -5,7 +5,6 @@ from jostle._authoring import checks
 from jostle._protocol import actions as a
 from jostle._protocol import ids
 from jostle._sync.net.session import Session
-from jostle._sync.scene.scene import Scene
 from jostle.errors import UsageError
 
 from .acting import Acting, Named
@@ -13,8 +12,7 @@ from .referee import Referee
 
 
 class VisibilityCommands:
-    def __init__(self, scene: Scene, session: Session, acting: Acting, referee: Referee) -> None:
-        self._scene = scene
+    def __init__(self, session: Session, acting: Acting, referee: Referee) -> None:
         self._session = session
         self._acting = acting
         self._referee = referee

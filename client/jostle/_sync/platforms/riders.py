@@ -39,6 +39,11 @@ class Riders:
             else:
                 self.aboard.pop(member, None)
 
+    def told(self, entity: Entity, platform: Entity | None) -> None:
+        """Its owner's word on a body. This tab judges only its own."""
+        if not entity.mine:
+            entity.riding = platform
+
     def update(self) -> None:
         """After a step. A rider that jumps stays one until it lands on something else."""
         if not self.platforms:

@@ -32,7 +32,6 @@ from jostle._protocol.records import (
 )
 from jostle._sync.authority.suspension import Suspension
 from jostle._sync.contests.arbiter import Arbiter, Uncontested
-from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.contacts import Contacts
 from jostle._sync.scene.entity import Entity
@@ -79,7 +78,6 @@ class Encoder:
     def __init__(
         self,
         scene: Scene,
-        clock: Clock,
         session: Session,
         runner: Runner,
         input: Input,
@@ -88,7 +86,6 @@ class Encoder:
         arbiter: Arbiter | Uncontested,
     ) -> None:
         self._scene = scene
-        self._clock = clock
         self._session = session
         self._runner = runner
         self._input = input

@@ -138,8 +138,7 @@ class Recipes:
 
         def build() -> Entity:
             with seeded(recipe.seed):
-                entity = self._builder.build(number, name, terms, function)
-            entity.recipe = recipe
+                entity = self._builder.build(number, name, terms, recipe, function)
             self._runner.run(ENGINE, self._scene.enrol, entity)
             return entity
 

@@ -20,6 +20,7 @@ from jostle._protocol.records import (
     unpack_numbers,
 )
 from jostle._sync.net.clock import Clock
+from jostle._sync.platforms.riders import Riders
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
@@ -40,10 +41,17 @@ _ABSURD_SPEED = 65504
 
 class Corrections:
     def __init__(
-        self, scene: Scene, clock: Clock, history: History, journal: Journal, inputs: Inputs
+        self,
+        scene: Scene,
+        clock: Clock,
+        riders: Riders,
+        history: History,
+        journal: Journal,
+        inputs: Inputs,
     ) -> None:
         self._scene = scene
         self._clock = clock
+        self._riders = riders
         self._history = history
         self._journal = journal
         self._inputs = inputs
@@ -94,8 +102,7 @@ class Corrections:
         self._aboard.pop(entity, None)
         if record.riding and platform and platform.is_platform and not delta:
             self._aboard[entity] = (platform, MOTION.unpack(record.riding[1]))
-        if not entity.mine:
-            entity.riding = self._aboard[entity][0] if entity in self._aboard else None
+        self._riders.told(entity, self._aboard[entity][0] if entity in self._aboard else None)
         if record.flags & RESTING and not (delta or record.flags & UNSETTLED):
             self.resting.note(entity, tick, now)
         else:

@@ -35,6 +35,7 @@ from jostle.errors import UsageError
 from .callbacks import witness
 from .journal import Journal, put
 from .names import RememberedNames, cause_of
+from .pushes import SimulatedMoves
 from .reports import Report, Reports
 from .ticks import WINDOW, Phase, moment
 
@@ -42,6 +43,8 @@ _ADDED = "#added"
 
 
 class SettledVerdicts(Verdicts):
+    _moves: SimulatedMoves
+
     def __init__(
         self,
         scene: Scene,
@@ -54,6 +57,7 @@ class SettledVerdicts(Verdicts):
         names: RememberedNames,
     ) -> None:
         super().__init__(scene, session, roster, runner, channel)
+        self._scene = scene
         self._journal = journal
         self._reports = reports
         self._names = names

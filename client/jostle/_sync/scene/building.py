@@ -20,7 +20,7 @@ from jostle.errors import UsageError
 from .aspects import Aspects
 from .assembly import assemble
 from .catalog import joint_name
-from .entity import Entity
+from .entity import Entity, Recipe
 from .registry import check_body, unnamed
 from .scene import Scene
 from .things import Reach, Thing
@@ -95,10 +95,12 @@ class Builder:
         for thing in (*catalog.by_ref.values(),):
             self._aspects.watch(thing)
 
-    def build(self, number: int, name: str, terms: Terms, recipe: Callable[[], Any]) -> Entity:
+    def build(
+        self, number: int, name: str, terms: Terms, recipe: Recipe, function: Callable[[], Any]
+    ) -> Entity:
         scene, catalog = self._scene, self._catalog
         with self._site(number) as site:
-            body = recipe()
+            body = function()
             scene.registry.check(body, f"The function that builds {name!r} returned")
             whole = tag_of(body)
             if whole not in site.added or not whole.wanted or _is_local(whole):
@@ -106,7 +108,7 @@ class Builder:
                     f"{name!r} is not in the space. Call space.add(body, shape) before "
                     "returning the body."
                 )
-            entity = Entity(number, name, body, terms)
+            entity = Entity(number, name, body, terms, recipe)
             shared = [t.part for t in site.added if t.wanted and not _is_local(t)]
             assemble(entity, shared)
             for member in () if scene.space.busy else entity.members:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from math import hypot, inf
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import pymunk
 
@@ -62,8 +62,13 @@ class Recipe(NamedTuple):
     outlives_spawner: bool = True
 
 
+_NO_RECIPE = Recipe()
+
+
 class Entity:
-    def __init__(self, number: int, name: str, body: pymunk.Body, terms: Terms) -> None:
+    def __init__(
+        self, number: int, name: str, body: pymunk.Body, terms: Terms, recipe: Recipe = _NO_RECIPE
+    ) -> None:
         self.number = number
         self.name = name
         self.body = body
@@ -74,7 +79,7 @@ class Entity:
         self.player = ids.player_of(number)
         self.motion_ahead: Motion = motion.read(body)
         """For a platform: its motion once the coming step is done."""
-        self.recipe = Recipe()
+        self.recipe: Final = recipe
         self.whole = self
         """For a part: the named body that it belongs to, whose name, terms and token it shares."""
         self.members = [self]
@@ -110,6 +115,7 @@ class Entity:
         self.track = Track()
         self.sent = Sent()
         self.riding: Entity | None = None
+        """The platform that it is on. Only `Riders` writes it."""
         self.carried_at: tuple[Contact, ...] = ()
         """For a loose body of this tab's: its place on another owner's that it goes along with."""
         self.centre: tuple[float, float] | None = None
