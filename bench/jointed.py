@@ -10,7 +10,9 @@ def figures(quick: bool) -> list[Figure]:
     scenes = [*[("cars", count) for count in cars], *[("bridges", count) for count in beams]]
     few, many, one, ten = measure(scenes, *((1, 30) if quick else (11, 120)))
     return [
-        against_bare(few, "watcher", "Python work a step, one of eight players with a car each"),
+        against_bare(
+            few, "watcher", "Python work a step, one of eight players with a car each", 10
+        ),
         against_bare(many, "watcher", f"The same, with {cars[1]} cars among them"),
         against_bare(one, "owner", f"The same, owning a swaying bridge of {beams[0]} beams"),
         against_bare(one, "watcher", "The same, watching it"),

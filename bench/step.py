@@ -37,8 +37,8 @@ def figures(quick: bool) -> list[Figure]:
     scenes = [(scene, count) for scene in ("drum", "pictures", "stacks", "drift")]
     drum, pictures, stacks, drift = measure(scenes, *((2, 90) if quick else (21, 240)))
     found = [
-        against_bare(drum, "owner", f"Python work a step, owning {count:,} awake boxes", 1.5),
-        against_bare(drum, "watcher", "The same, watching them", 1.6),
+        against_bare(drum, "owner", f"Python work a step, owning {count:,} awake boxes", 1.4),
+        against_bare(drum, "watcher", "The same, watching them", 1.45),
     ]
     for who, doing in [("owner", "owning"), ("watcher", "watching")]:
         asleep, awake = totals(stacks, who), totals(drum, who)
@@ -48,8 +48,8 @@ def figures(quick: bool) -> list[Figure]:
         found.append(Figure(what, ratio(asleep, awake), "x", words, 0.15, details))
     return [
         *found,
-        against_bare(drift, "owner", f"The same, owning {count:,} boxes that touch nothing", 4),
-        against_bare(drift, "watcher", "The same, watching those", 4),
+        against_bare(drift, "owner", f"The same, owning {count:,} boxes that touch nothing", 3),
+        against_bare(drift, "watcher", "The same, watching those", 3.5),
         with_pictures(pictures, drum, f"The same, owning {count:,} awake boxes with pictures"),
     ]
 

@@ -12,7 +12,7 @@ GROUND, BOX = -4.5, 0.0
 VIEW = pymunk.BB(-10, -6, 10, 6)
 BURN, BURST = 1.15, 1.6  # seconds
 COLORS = ("#ff6b81", "#ffd84d", "#6be5ff", "#b58cff", "#7dff9b")
-RAYS = [(*Vec2d(0.55 + n % 3 * 0.22, 0).rotated(n * math.tau / 48), n % 3 == 0) for n in range(48)]
+RAYS = [(*Vec2d(0.55 + n % 3 * 0.22, 0).rotated(n * math.tau / 30), n % 3 == 0) for n in range(30)]
 
 
 @game.setup

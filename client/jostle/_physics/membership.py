@@ -19,14 +19,18 @@ def belongs(tag: Tag | None) -> bool:
     if isinstance(part, pymunk.Shape):
         return belongs(tag_of(part.body))
     if isinstance(part, pymunk.Constraint):
-        ends = tag_of(part.a), tag_of(part.b)
-        return can_act(part.a, part.b) and all(end.is_loose or belongs(end) for end in ends)
+        a, b = tag_of(part.a), tag_of(part.b)
+        return can_act(a.part, b.part) and _is_there(a) and _is_there(b)
     return True
+
+
+def _is_there(body: Tag) -> bool:
+    return body.is_loose or (body.wanted and (body.leader is None or body.leader.wanted))
 
 
 def can_act(a: pymunk.Body, b: pymunk.Body) -> bool:
     """A joint between two bodies that cannot move turns both into NaN."""
-    return a is not b and pymunk.Body.DYNAMIC in (a.body_type, b.body_type)
+    return a is not b and (internals.is_dynamic(a) or internals.is_dynamic(b))
 
 
 def arrange(space: pymunk.Space, tags: Iterable[Tag]) -> bool:

@@ -105,7 +105,7 @@ class Cargo:
 
     def _rise(self, carrier: Entity, contact: Contact) -> float:
         normal = Vec2d(*contact.normal).rotated(facing(carrier))
-        return -normal.dot(self._scene.space.gravity.normalized())
+        return -normal.dot(self._scene.space.down)
 
     def _lasts(self, entity: Entity, ride: _Ride, last: Sample) -> bool:
         if last.buffer is not ride.sample.buffer or last.flags & RESTING:
