@@ -111,7 +111,7 @@ def _worker() -> Iterator[Any]:
 
 def take_worker(page: Any, files: dict[str, str]) -> Any:
     """A real tab's worker, with its own game stopped, and the relay's core and `files` added."""
-    core = [*RELAY.glob("_core/**/*.py"), RELAY / "_custom_rules.py", RELAY / "example_rules.py"]
+    core = [*RELAY.glob("_core/**/*.py"), *RELAY.glob("*rules.py")]
     paths = {path.relative_to(RELAY.parent).as_posix(): path for path in core}
     paths |= {f"bench/{name}": HERE / name for name in ("scenes.py", "melee.py")}
     paths |= {path.name: path for path in HERE.glob("tab/*.py")}

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterable
-from math import floor
 
 from jostle._protocol.budget import DELTA_BYTES, RECORD_BYTES, Budget, weight
 from jostle._protocol.records import ANGLE_QUANTUM, DELTA, Motion
@@ -54,7 +53,7 @@ class BulkSender:
         Nor does it keep each body's motion. That tells when a body is still, and these are not.
         """
         quantum, tick, deltas = self._scene.quantum, draft.tick, draft.deltas
-        slow = quantum * SLOW_QUANTA_PER_SECOND
+        least = -(slow := quantum * SLOW_QUANTA_PER_SECOND)
         pack, per_radian, per_unit = DELTA.pack, 1 / ANGLE_QUANTUM, 1 / quantum
         unusual = list(self.owed)
         for entity, angle, x, y, vx, vy, spin in rows:
@@ -64,16 +63,16 @@ class BulkSender:
             if sent.extras is not PLAIN or entity.centre or not (base := sent.base):
                 unusual.append(entity)
                 continue
-            if -slow < spin < slow and abs(vx) + abs(vy) + abs(spin) < slow:
+            if least < spin < slow and abs(vx) + abs(vy) + abs(spin) < slow:
                 moved = abs(x - base[1]) + abs(y - base[2]) + abs(angle - base[0])
                 if not sent.resting or moved > quantum / 4:
                     unusual.append(entity)
                 continue
             try:
                 deltas[entity.number] = pack(
-                    floor((angle - base[0]) * per_radian + 0.5),
-                    floor((x - base[1]) * per_unit + 0.5),
-                    floor((y - base[2]) * per_unit + 0.5),
+                    round((angle - base[0]) * per_radian),
+                    round((x - base[1]) * per_unit),
+                    round((y - base[2]) * per_unit),
                     vx,
                     vy,
                     spin,
