@@ -5,6 +5,8 @@ touches. Along a taut joint or a contact it is the leader's word that counts: th
 carried with it, even in the follower's own tab.
 """
 
+from dataclasses import dataclass
+
 import pymunk
 from pymunk import Vec2d
 
@@ -36,6 +38,23 @@ _OVERLAP_WIDTHS = 0.1
 _ZERO = Vec2d.zero()
 
 
+@dataclass(slots=True)
+class _Fix:
+    """One whole's share of a step's correction."""
+
+    whole: Entity
+    lead: Lead | None
+    """Set if it is replayed."""
+    link: Link | None
+    """To its leader."""
+    followers: set[Entity]
+    shift: Vec2d | None = None
+    """None if it has no way to go. Zero if it has, and is blocked."""
+    turn: float = 0
+    asked: Vec2d = _ZERO
+    """How far its leader's shift needs it to go."""
+
+
 class Correction:
     def __init__(
         self,
@@ -53,42 +72,47 @@ class Correction:
 
     def apply(self, links: list[Link]) -> None:
         """Before a step, given the links that the last one left."""
-        leads = self._replay.leads
-        if not leads:
+        if not self._replay.leads:
             return
+        fixes = self._gather(links)
+        for fix in fixes.values():
+            self._plan(fix, fixes.get(fix.link.leader) if fix.link else None)
+        for fix in reversed(fixes.values()):
+            if fix.link and (leader := fixes.get(fix.link.leader)):
+                _hold_back(leader, fix)
+        # One that only turns must find its room among the others' new places.
+        for fix in sorted(fixes.values(), key=lambda fix: fix.shift is None):
+            self.move(fix.whole, _ZERO if fix.shift is None else fix.shift, fix.turn)
+
+    def _gather(self, links: list[Link]) -> dict[Entity, _Fix]:
+        """Every whole that may be moved, with those that follow nobody first."""
+        leads = self._replay.leads
         follows: dict[Entity, Link] = {}
         led: dict[Entity, set[Entity]] = {}
         for link in links:
             if (link.mutual or link.tied) and link.joint not in self._tension.torn:
                 follows.setdefault(link.follower, link)
                 led.setdefault(link.leader, set()).add(link.follower)
-        shifts: dict[Entity, Vec2d] = {}
-        asked: dict[Entity, Vec2d] = {}
-        turns: dict[Entity, float] = {}
-        for whole in [*(each for each in leads if each not in follows), *follows]:
-            lead, by = leads.get(whole), follows.get(whole)
-            if not (lead or whole.mode is Mode.SIMULATED):
-                continue
-            shift = _ZERO
-            if lead and not self._replay.settle(whole, lead):
-                shift, turns[whole] = self._wanted(whole, lead, by, led.get(whole, set()))
-            if by and not (lead and by.leader.owner == whole.owner):
-                asked[whole] = self._passed_on(by, shifts.get(by.leader, _ZERO))
-                shift += asked[whole] - self._held(by, whole, shift)
-            if shift.length > self._scene.quantum / 4:
-                along = set(led.get(whole, ()))
-                if by and (by.tied or by.leader in shifts):
-                    along.add(by.leader)
-                shifts[whole] = self._clearance.slide(whole, shift, along)
-        for whole in reversed(asked):
-            # A leader goes no further than it can carry its follower.
-            by = follows[whole]
-            if asked[whole].length and by.leader in shifts:
-                axis = asked[whole].normalized()
-                short = asked[whole].length - shifts.get(whole, _ZERO).dot(axis)
-                shifts[by.leader] -= axis * max(0, min(short, asked[whole].length))
-        for whole in shifts | turns:
-            self.move(whole, shifts.get(whole, _ZERO), turns.get(whole, 0))
+        return {
+            whole: _Fix(whole, leads.get(whole), follows.get(whole), led.get(whole, set()))
+            for whole in [*(each for each in leads if each not in follows), *follows]
+            if whole in leads or whole.mode is Mode.SIMULATED
+        }
+
+    def _plan(self, fix: _Fix, leader: _Fix | None) -> None:
+        """Its own way and its leader's, as far as there is room."""
+        whole, lead, link = fix.whole, fix.lead, fix.link
+        shift, leaders_shift = _ZERO, leader.shift if leader else None
+        if lead and not self._replay.settle(whole, lead):
+            shift, fix.turn = self._wanted(whole, lead, link, fix.followers)
+        if link and not (lead and link.leader.owner == whole.owner):
+            fix.asked = self._passed_on(link, _ZERO if leaders_shift is None else leaders_shift)
+            shift += fix.asked - self._held(link, whole, shift)
+        if shift.length > self._scene.quantum / 4:
+            along = set(fix.followers)
+            if link and (link.tied or leaders_shift is not None):
+                along.add(link.leader)
+            fix.shift = self._clearance.slide(whole, shift, along)
 
     def _wanted(
         self, whole: Entity, lead: Lead, by: Link | None, followers: set[Entity]
@@ -194,6 +218,15 @@ class Correction:
             member.body.angle, member.body.position = pose
         if lead := self._replay.leads.get(whole):
             lead.trail.mend(shift, turn)
+
+
+def _hold_back(leader: _Fix, follower: _Fix) -> None:
+    """A leader goes no further than it can carry its follower."""
+    asked = follower.asked
+    if asked.length and leader.shift is not None:
+        axis = asked.normalized()
+        short = asked.length - (0 if follower.shift is None else follower.shift.dot(axis))
+        leader.shift -= axis * max(0, min(short, asked.length))
 
 
 def _gained(avatar: Entity, other: Entity) -> Vec2d:
