@@ -29,16 +29,16 @@ from jostle._sync.net.clock import Clock
 from jostle._sync.net.cursors import Cursors
 from jostle._sync.net.roster import Roster
 from jostle._sync.net.session import Session, Status
-from jostle._sync.replication.level import Built, Seeds
+from jostle._sync.replication.level import Built
 from jostle._sync.scene.smoothing import Smoothing
 from jostle.game import Game
 from jostle.room import Room
 
 from .computers import Computers
-from .diagnosis import Diagnosis
-from .interpolated import InterpolatedWorld
+from .inbox import Inbox
 from .tab import Tab
 from .world import World
+from .worlds import Worlds
 
 # A tab that is further behind than this leaves the time out, and does not race to catch up.
 # Raising it loses less time to a stall, and makes the next frame later.
@@ -83,8 +83,20 @@ class Client:
         self.referee = Referee(
             self.session, self.roster, self.runner, self.codec, modules, game.state
         )
-        self.rounds = Rounds(self.session, self.codec, random, self._rehearse)
-        self._diagnosis: Diagnosis | None = None
+        tab = Tab(
+            game,
+            modules,
+            self.session,
+            self.roster,
+            self.runner,
+            self.referee,
+            self.codec,
+            AttributeCodec(known, modules),
+            self.input,
+            random,
+        )
+        self._worlds = Worlds(tab, self._show)
+        self.rounds = Rounds(self.session, self.codec, random, self._worlds.rehearse)
         self.chat = Chat(self.session)
         self._cursors = Cursors(self.session, self.roster, self.input) if game.cursors else None
         self._load = load or (lambda: nullcontext(game))
@@ -100,23 +112,12 @@ class Client:
             self.storage,
         )
         self.runner.room = self.room
-        self._tab = Tab(
-            game,
-            modules,
-            self.session,
-            self.roster,
-            self.runner,
-            self.referee,
-            self.codec,
-            AttributeCodec(known, modules),
-            self.input,
-            random,
-        )
-        self._first, opening = self.run(ENGINE, self._begin_first_round)
+        self._inbox = Inbox(tab, self._worlds, self.rounds, self.chat, self._cursors)
+        first, opening = self.run(ENGINE, self._begin_first_round)
         self.session.hello = m.Hello(
             m.VERSION,
             fingerprint,
-            self._first.level,
+            first.level,
             name[:200],
             resume,
             spectate=spectate or neutral,
@@ -144,33 +145,16 @@ class Client:
         finally:
             own.leave()
 
-    def _build_world(self, first_revision: int) -> World:
-        world = self.room._world = _kind_of_world(self.game)(self._tab, first_revision)
-        world.take_over()
-        return world
+    def _show(self, world: World) -> None:
+        self.room._world = world
 
     def _begin_first_round(self) -> tuple[Built, Reset | None]:
-        """If set-up draws on `random`, nobody plays this round, as it lacks the room's seed."""
-        undo = self._tab.modules.keep_globals()
-        built = self._begin_round(0, 0)
-        if built.drew:
-            undo()
-        return built, self.rounds.opening(built)
+        first = self._worlds.begin_first()
+        return first, self.rounds.opening(first)
 
-    def _begin_round(self, first_revision: int, seed: int) -> Built:
-        self.world = self._build_world(first_revision)
-        self.world.seat_players()
-        self._diagnosis = None
-        return self.world.set_up(Seeds(seed))
-
-    def _rehearse(self, seeds: Seeds) -> Built:
-        undo = self._tab.modules.keep_globals()
-        try:
-            return self.runner.run(ENGINE, lambda: self._build_world(0).set_up(seeds))
-        finally:
-            undo()
-            self.room._world = self.world
-            self.world.take_over()
+    @property
+    def world(self) -> World:
+        return self._worlds.present
 
     @property
     def advice(self) -> deque[str] | None:
@@ -259,7 +243,7 @@ class Client:
             if self._cursors:
                 self._cursors.step()
             self.world.owed = owed or 0
-            self._step_world()
+            self._worlds.step(self.output.advice)
             self.world.spawning.retry()
             if not owed:
                 self.referee.next_step()
@@ -276,17 +260,6 @@ class Client:
             self.runner.attempt("@game.computer", hooks.computer, me, STEP)
         me._plan = None
         plan.carry_out(self.input, -1 if self.game.y_down else 1)
-
-    def _step_world(self) -> None:
-        scene = self.world.scene
-        if self.advice is not None and not self._diagnosis:
-            self._diagnosis = Diagnosis(self._tab, self.world, self.advice)
-        before = scene.space.reading
-        try:
-            self.world.step()
-        finally:
-            if self._diagnosis:
-                self._diagnosis.after_step(before)
 
     def receive(self, frame: bytes, now: float) -> None:
         self.run(ENGINE, self._receive, frame, now)
@@ -311,149 +284,4 @@ class Client:
         self.roster.announce()
 
     def _handle(self, message: m.Downward, now: float) -> None:
-        world = self.world
-        world.hear(message)
-        match message:
-            case m.Snapshot():
-                world.copies.receive(message)
-            case m.Hand():
-                world.drag.hands.put(message)
-            case m.Pong():
-                self.session.ponged(message, now)
-            case m.Stored():
-                self.session.ledger.stored(message.serial)
-            case m.Owners():
-                world.ownership.moved(message)
-            case m.Verdict():
-                world.ownership.judged(message)
-            case m.Asked():
-                if answer := world.ownership.answer(message):
-                    world.flush()
-                    self.session.do(answer)
-            case m.Appear():
-                world.spawning.appear(message)
-            case m.Gone():
-                world.spawning.gone(message)
-            case m.Changed():
-                world.changed(message)
-                self.referee.answered(message.serial)
-            case m.Broke() if self.session.mail.is_new(message, now):
-                world.broke(message)
-            case m.Suspend() if entity := world.scene.registry.by_number.get(message.body):
-                world.suspension.set(entity, message.suspended)
-            case m.Ordered():
-                world.platforms.ordered(message)
-            case m.Rolled():
-                world.dice.rolled(message)
-            case m.Event() if self.session.mail.is_new(message, now):
-                if self._diagnosis:
-                    self._diagnosis.heard(message)
-                deliver = partial(world.events.deliver, message)
-                world.timeline.at(message.sender, message.tick, deliver)
-            case m.Rejected() if self.session.mail.is_new(message, now):
-                self.session.rejected()
-                self.runner.notify("rejected", message.rule, message.message)
-                if message.message and "rejected" not in self.runner.hooks.listeners:
-                    self.notices.append(message.message)
-            case m.Run():
-                world.timeline.hurry(message.sender)
-                self.referee.run(message)
-            case m.Committed():
-                self.referee.committed(message.state)
-            case m.Patched():
-                self.referee.patched(message.patch)
-            case m.Referee():
-                self.referee.appointed(message)
-            case m.Presence():
-                self.roster.update(message)
-                self.view.changed()
-            case m.Left():
-                self.roster.remove(message.player)
-                world.buffers.keep_only(self.roster.present)
-                self.view.changed()
-            case m.Pointer() if self._cursors:
-                self._cursors.receive(message)
-            case m.Said():
-                self.chat.heard([message])
-            case m.Settings():
-                self.roster.settings = message
-            case m.Scattered():
-                self.roster.elsewhere = message.people
-            case m.Welcome() if self.status != "refused":
-                self._welcome(message, now)
-            case m.Sample() if self.referee.can_read(message):
-                self.session.answer(self.rounds.read(message), now)
-            case m.Sample():
-                self.session.answer(m.Reading(message.room, False), now)
-            case m.Refused(fatal=True):
-                self.session.refused(message)
-            case m.Refused():
-                self.chat.refusals += message.code.startswith("chat_")
-                self.notices.append(message.message)
-
-    def _welcome(self, welcome: m.Welcome, now: float) -> None:
-        old, new = self.session.identity, welcome.identity
-        restarted = welcome.incarnation != self.session.incarnation
-        stranger = (old.room, old.player) != (new.room, new.player)
-        if old == new:
-            self.world.timeline.run(everything=True)
-        elif old.player:
-            self._say_goodbye(stranger)
-        self.session.welcomed(welcome, now)
-        if old.round != new.round or (
-            old != new and (old.player or self._first.drew or welcome.seed)
-        ):
-            for player in self.roster.players.values():
-                player.body = None
-            build = partial(self._begin_round, self.view.revision + 1, welcome.seed)
-            self.rounds.begin(welcome.level, self.session.hello.level, build)
-        world, roster = self.world, self.roster
-        roster.settings, roster.elsewhere = welcome.settings, welcome.elsewhere
-        self.view.changed()
-        if stranger:
-            roster.players.clear()
-            roster.spectators.clear()
-            roster.hosts.clear()
-        if old.player and old.room != new.room:
-            self.chat.forget()
-        elif restarted:
-            self.chat.rewind(welcome.chat)
-        self.chat.heard(welcome.chat)
-        if welcome.news:
-            self.notices.append(welcome.news)
-        for presence in welcome.players:
-            roster.update(presence)
-        self.referee.committed(welcome.state)
-        self.referee.appointed(welcome.referee)
-        if restarted:
-            world.buffers.clear()
-        world.dice.synchronise(welcome.rolls)
-        world.platforms.synchronise(welcome.orders)
-        world.spawning.synchronise(welcome, restarted)
-        world.scene.space.take_reading()
-        present = {presence.id for presence in welcome.players}
-        for id in [*roster.players, *roster.spectators]:
-            if id not in present:
-                roster.remove(id)
-        world.buffers.keep_only(present)
-
-    def _say_goodbye(self, stranger: bool) -> None:
-        """Report the end of a world while it stands, so that what the game does ends with it."""
-        world = self.world
-        for entity in list(world.scene.registry.by_name.values()):
-            if (
-                "hide" in self.runner.hooks.listeners
-                and entity.number in world.scene.registry.by_number
-            ):
-                world.spawning.remove(entity)
-        for id in list(self.roster.players):
-            if stranger and id != self.session.me:
-                self.roster.remove(id)
-
-
-def _kind_of_world(game: Game) -> type[World]:
-    if not game.predict:
-        return InterpolatedWorld
-    from .predicted import PredictedWorld  # Only now, so that other games do not load it.
-
-    return PredictedWorld
+        self._inbox.handle(message, now)
