@@ -83,10 +83,11 @@ def play_hockey(sim, peer):
 def play_pool(sim, peer):
     room = peer.room
     assert sum(room.state.potted.values()) <= len(pool.RACK)
-    if pool.may_shoot(room):
-        balls = [name for name in room.bodies if name != "cue"]
-        for name, x in zip(balls[1:3], (-1, 1), strict=False):
-            put(peer, name, (x * 1.05, 0.45), (x, 1))
+    balls = [name for name in room.bodies if name != "cue"]
+    if room.state.rolling and room.state.turn == room.me.id:
+        for name in balls[4:]:
+            put(peer, name, pool.POCKETS[0])
+    elif balls and pool.may_shoot(room):
         put(peer, balls[0], (0, 0.45))
         put(peer, "cue", (0, 0.2))
         peer.point((0, 0.2), down=True)
