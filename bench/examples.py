@@ -32,10 +32,9 @@ _SPIN = """() => {
 def figures(quick: bool) -> list[Figure]:
     warm_up, seconds = (30, 1) if quick else (STEPS_PER_SECOND, 5)
     names = ["caves"] if quick else sorted(path.stem for path in EXAMPLES.glob("[a-z]*.py"))
-    paths = [*EXAMPLES.glob("*.py"), *EXAMPLES.glob("maps/*")]
-    files = {f"games/{p.relative_to(EXAMPLES).as_posix()}": p.read_text("utf-8") for p in paths}
+    files = {f"games/{name}.py": (EXAMPLES / f"{name}.py").read_text("utf-8") for name in names}
     with tempfile.TemporaryDirectory() as folder, _launch() as browser:
-        # This one has the tab install the package that reads maps.
+        # This one brings the tab its map, and the package that reads it.
         relay = Relay(EXAMPLES / "caves.py", Path(folder, "relay.log"))
         try:
             relay.start()
