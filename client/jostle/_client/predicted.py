@@ -30,7 +30,7 @@ from jostle._sync.rollback.stand_ins import (
     SimulatedCopies,
     TimedPlatforms,
 )
-from jostle._sync.rollback.ticks import AHEAD, FRAME_TICKS, HISTORY, WINDOW, Phase
+from jostle._sync.rollback.ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase
 from jostle._sync.rollback.verdicts import SettledVerdicts
 from jostle._sync.rollback.words import SettledReplica
 from jostle._sync.scene.entity import Entity
@@ -135,7 +135,7 @@ class PredictedWorld(World):
                 self.inputs.pop(message.player, None)
             case m.Welcome() if message.incarnation != self._session.incarnation:
                 # A restarted relay's clock may have gone back, so no tick that is known holds.
-                self.history.frames.clear()
+                self.history.savepoints.clear()
                 self.inputs.clear()
 
     def _take_input(self, message: m.Input) -> None:
@@ -155,7 +155,7 @@ class PredictedWorld(World):
 
     def step(self) -> None:
         tick = self._clock.tick
-        if self.history.frames and -FRAME_TICKS < tick - self.history.present <= 0:
+        if self.history.savepoints and -SAVE_TICKS < tick - self.history.present <= 0:
             return  # The clock has been set back a little, and this tick has been run.
         self._clock.time = tick * STEP
         self.pacing.begin_step(self.owed)
@@ -183,7 +183,11 @@ class PredictedWorld(World):
         """Bring the space to the end of the last tick, by all that is known now."""
         history, last = self.history, self._clock.tick - 1
         missed = last - history.present
-        if not history.frames or missed < 0 or (missed and not self.pacing.may_catch_up(missed)):
+        if (
+            not history.savepoints
+            or missed < 0
+            or (missed and not self.pacing.may_catch_up(missed))
+        ):
             self._start_anew(last)
             return
         overdue = history.wrong_from <= history.present - HISTORY + _TRIM_TICKS
@@ -199,8 +203,8 @@ class PredictedWorld(World):
     def _start_anew(self, tick: int) -> None:
         """On joining, and after a gap that is too long to run: leave the time out."""
         history, journal = self.history, self.journal
-        since = history.present if history.frames and history.present < tick else -inf
-        history.frames.clear()
+        since = history.present if history.savepoints and history.present < tick else -inf
+        history.savepoints.clear()
         history.present, history.wrong_from = tick, inf
         self.simulation.enter(tick + 1, Phase.BEFORE_CONTROL)
         journal.forget_past()
@@ -236,8 +240,8 @@ class PredictedWorld(World):
         self.pushes.before_step()
         self.carrying.note(self._clock.tick)
         fast = may_sink(self.scene)
-        if frame := self.simulation.physics(self._clock.tick):
-            self.corrections.check(frame)
+        if savepoint := self.simulation.physics(self._clock.tick):
+            self.corrections.check(savepoint)
         self.scene.smoothing.ease()
         soften_landings(self.scene, fast)
         self.attachments.place_all()
@@ -274,13 +278,13 @@ class PredictedWorld(World):
         """In this order, so that whoever hears that a tick has settled has had all of it."""
         tick, history = self._clock.tick, self.history
         self.sender.send_claims()
-        if tick // FRAME_TICKS != self._beat // FRAME_TICKS:
-            self._beat, frame = tick, history.at(self._settled())
+        if tick // SAVE_TICKS != self._beat // SAVE_TICKS:
+            self._beat, savepoint = tick, history.at(self._settled())
             self._send_changes()
-            if self._sent < frame.tick <= self._settled() and frame.tick % FRAME_TICKS == 0:
-                self._sent = frame.tick
-                self._settle(frame.tick)
-                self.sender.send_settled(frame)
+            if self._sent < savepoint.tick <= self._settled() and savepoint.tick % SAVE_TICKS == 0:
+                self._sent = savepoint.tick
+                self._settle(savepoint.tick)
+                self.sender.send_settled(savepoint)
             self._reconcile()
         if self._roster.me.seat is not None or self.scene.registry.mine:
             self.own_input.send(tick, self._sent)

@@ -104,7 +104,7 @@ def test_one_player_in_trouble_holds_nobody_up(trouble):
     other = a.room.bodies[b.room.me.avatar]
     assert other.velocity == (0, 0)
     assert a.room.state.notes == ["goal"]
-    assert len(a.room._world.history.frames) <= HISTORY / 3 + 3
+    assert len(a.room._world.history.savepoints) <= HISTORY / 3 + 3
     if trouble != "lost":
         assert other.position == pytest.approx(b.room.me.body.position, abs=0.011)
 

@@ -144,26 +144,26 @@ class Interpolation:
                 del self._waiting[entity]
                 self._set(entity, target, self._easing.ease_plainly(entity, target, track.offset))
         while self._waiting:
-            self._ease_group(next(iter(self._waiting)))
+            self._ease_linkage(next(iter(self._waiting)))
         self._targets.clear()
         for entity in [entity for entity in self._easing if not entity.track.offset]:
             self._easing.forget(entity)
 
-    def _ease_group(self, seed: Entity) -> None:
-        group = self._easing.group(seed, self._is_movable)
-        for entity in group:
+    def _ease_linkage(self, seed: Entity) -> None:
+        linkage = self._easing.linkage(seed, self._is_movable)
+        for entity in linkage:
             self._waiting.pop(entity, None)
-        trues = {entity: self._targets[entity] for entity in group}
+        trues = {entity: self._targets[entity] for entity in linkage}
         goal = Vec2d(0, 0)
-        if rider := next(filter(self._cargo.carrier, group), None):
+        if rider := next(filter(self._cargo.carrier, linkage), None):
             # Where it goes depends on where its carrier does.
             if (carrier := self._cargo.carrier(rider)) and carrier in self._waiting:
-                self._ease_group(carrier)
+                self._ease_linkage(carrier)
             goal, trues[rider] = self._cargo.shift(rider, trues[rider])
         platform = seed.track.last.platform if seed.track.last else None
         offsets = self._easing.ease(
             trues,
-            [entity.track.offset or NO_OFFSET for entity in group],
+            [entity.track.offset or NO_OFFSET for entity in linkage],
             platform.motion_ahead if platform else None,
             goal,
         )
@@ -173,7 +173,7 @@ class Interpolation:
             self._set(entity, target, offsets[index] if offsets else None)
 
     def _set(self, entity: Entity, target: Motion, offset: Offset | None) -> None:
-        """One that has just been laid down is taken along by the group that it is jointed to."""
+        """One that has just been laid down is taken along by the linkage that it is jointed to."""
         entity.track.ease(offset)
         if offset:
             if entity.mode is Mode.RESTING:

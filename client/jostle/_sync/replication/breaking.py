@@ -50,7 +50,7 @@ class Breaking:
         if all(end.body.is_sleeping or not end.is_dynamic for end in joint.entities):
             return None
         witness = None
-        for entity in self._group(joint):
+        for entity in self._linkage(joint):
             if _gives_way(entity) and entity.mode not in _SIMULATED:
                 return None
             witness = witness or (entity if entity.mine else None)
@@ -60,19 +60,19 @@ class Breaking:
         """The joint has held a copy where it might have broken. If the owner has gone for good,
         the next one must start from before that."""
         if not any(end.track.frozen for end in joint.entities):
-            for entity in self._group(joint):
+            for entity in self._linkage(joint):
                 if entity.mode is Mode.EXTRAPOLATED:
                     self._copies.freeze(entity)
 
-    def _group(self, joint: Thing) -> Iterator[Entity]:
+    def _linkage(self, joint: Thing) -> Iterator[Entity]:
         """Its ends, and all that is jointed to them."""
-        group, seen = list(joint.entities), set(joint.entities)
-        for entity in group:
+        linkage, seen = list(joint.entities), set(joint.entities)
+        for entity in linkage:
             yield entity
             for body in jointed_to(entity.body) if _gives_way(entity) else ():
                 if (other := self._scene.registry.of(body)) and other not in seen:
                     seen.add(other)
-                    group.append(other)
+                    linkage.append(other)
 
 
 def _gives_way(entity: Entity) -> bool:

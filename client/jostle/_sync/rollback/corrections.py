@@ -25,11 +25,11 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
 from .footing import Footing
-from .history import Frame, History
+from .history import History, Savepoint
 from .inputs import Inputs
 from .journal import Journal, put
 from .resting import Resting, error
-from .ticks import AHEAD, FRAME_TICKS, HISTORY, WINDOW, Phase, moment, tick_of
+from .ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase, moment, tick_of
 
 # A larger error is worth a rewind. Raising it rewinds less often, and lets tabs differ more.
 _WRONG_VIEWS = 1 / 2000
@@ -92,7 +92,7 @@ class Corrections:
         if snapshot.late:
             self.resting.distrust(self._clock.tick + HISTORY)
         if told:
-            self._tell(tick + -tick % FRAME_TICKS, told)
+            self._tell(tick + -tick % SAVE_TICKS, told)
 
     def _take(self, entity: Entity, record: Record, delta: bytes, tick: int) -> Motion:
         entity.track.rebase(MOTION.unpack(record.motion))
@@ -110,7 +110,7 @@ class Corrections:
         return now
 
     def _put_static(self, entity: Entity, now: Motion, flags: int, tick: int) -> None:
-        """No frame restores a static body, so its pose is a key like any other."""
+        """No savepoint restores a static body, so its pose is a key like any other."""
         if not entity.mine:
             phase = Phase.BEFORE_PHYSICS if flags & BEFORE_STEP else Phase.AFTER_PHYSICS
             with self._journal.since(moment(tick, phase)):
@@ -140,7 +140,7 @@ class Corrections:
             return
         flags = record.flags if record and not appear.delta else 0
         when = journal.now
-        recent = history.frames and appear.tick > history.frames[0].tick
+        recent = history.savepoints and appear.tick > history.savepoints[0].tick
         if record and recent and not flags & RESTING:
             after = moment(appear.tick + 1, Phase.BEFORE_CONTROL)
             before = moment(appear.tick, Phase.BEFORE_PHYSICS)
@@ -153,7 +153,7 @@ class Corrections:
         # A body that is already there stays as exact as set-up made it.
         if MOTION.pack(*now) == MOTION.pack(*motion.read(entity.body)):
             now = motion.read(entity.body)
-        elif is_new or flags & TELEPORTED or not history.frames:
+        elif is_new or flags & TELEPORTED or not history.savepoints:
             self._scene.jump(entity, _plain(entity, now))
         else:
             self._move_now(entity, now)
@@ -166,7 +166,7 @@ class Corrections:
             journal.placed_at[entity] = tick_of(when)
         if is_new and entity.whole is entity:
             journal.arrived(entity, when)
-        if history.frames:
+        if history.savepoints:
             edit = partial(put, entity.body, now)
             if when < journal.now:
                 journal.schedule(when, edit)
@@ -180,32 +180,34 @@ class Corrections:
         return now
 
     def _tell(self, tick: int, told: dict[Entity, Motion]) -> None:
-        frames = self._history.frames
-        if frames and tick < frames[0].tick:
-            tick, told = frames[0].tick, {e: self._on_deck(e, now) for e, now in told.items()}
+        savepoints = self._history.savepoints
+        if savepoints and tick < savepoints[0].tick:
+            tick, told = savepoints[0].tick, {e: self._on_deck(e, now) for e, now in told.items()}
         self.footing.told(tick, told)
         self._told.setdefault(tick, {}).update(told)
-        if frames and (frame := self._history.at(tick)).tick == tick:
-            self._check(frame, told)
+        if savepoints and (savepoint := self._history.at(tick)).tick == tick:
+            self._check(savepoint, told)
 
-    def check(self, frame: Frame) -> None:
-        """For a frame that a snapshot has got to first."""
-        self._check(frame, self._told.get(frame.tick, {}))
+    def check(self, savepoint: Savepoint) -> None:
+        """For a savepoint that a snapshot has got to first."""
+        self._check(savepoint, self._told.get(savepoint.tick, {}))
         self.resting.check_footing()
 
-    def _check(self, frame: Frame, told: dict[Entity, Motion]) -> None:
-        errors = (error(entity, frame, now) for entity, now in told.items())
-        if self._history.wrong_from > frame.tick + 1 and any(e > self._wrong for e in errors):
-            self._history.doubt(frame.tick + 1)
+    def _check(self, savepoint: Savepoint, told: dict[Entity, Motion]) -> None:
+        errors = (error(entity, savepoint, now) for entity, now in told.items())
+        if self._history.wrong_from > savepoint.tick + 1 and any(e > self._wrong for e in errors):
+            self._history.doubt(savepoint.tick + 1)
 
-    def apply(self, frame: Frame) -> None:
-        """In a rewind, while the space is as in the frame."""
+    def apply(self, savepoint: Savepoint) -> None:
+        """In a rewind, while the space is as in the savepoint."""
         noticed = self._scene.quantum * _NOTICED_QUANTA
-        told = self._told.get(frame.tick, {})
-        wrong = {entity: now for entity, now in told.items() if error(entity, frame, now) > noticed}
+        told = self._told.get(savepoint.tick, {})
+        wrong = {
+            entity: now for entity, now in told.items() if error(entity, savepoint, now) > noticed
+        }
         for entity, now in wrong.items():
             put(entity.body, now)
-        self.resting.corrected(wrong, frame)
+        self.resting.corrected(wrong, savepoint)
 
     def restart(self, tick: int, since: float) -> None:
         """History begins anew at `tick`, with the newest of what has been told after `since`."""

@@ -16,7 +16,7 @@ from jostle._protocol.records import STEP, Motion
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
-from .history import Frame
+from .history import Savepoint
 
 # Raising it makes the floor flatter, and its height less exact.
 _ROPE_VIEWS = 10_000
@@ -50,8 +50,8 @@ class Footing:
         scene.adopted.connect(self._end_now)
         scene.removed.connect(self._end_now)
 
-    def is_falling(self, entity: Entity, frame: Frame) -> bool:
-        gravity, now = self._space.gravity, frame.bodies.motion(entity.id)
+    def is_falling(self, entity: Entity, savepoint: Savepoint) -> bool:
+        gravity, now = self._space.gravity, savepoint.bodies.motion(entity.id)
         return bool(now and gravity.dot(now[3:5]) > gravity.dot(gravity) * STEP * _FALLING_STEPS)
 
     def is_level(self, now: Motion) -> bool:
@@ -62,21 +62,21 @@ class Footing:
         return any(f.entity.whole is entity.whole and f.until == inf for f in self._floors)
 
     def corrected(
-        self, wrong: dict[Entity, Motion], frame: Frame, resting: Container[Entity]
+        self, wrong: dict[Entity, Motion], savepoint: Savepoint, resting: Container[Entity]
     ) -> None:
         """In a rewind, once these bodies have been put where they were told to be."""
         fallen = [
             entity
             for entity, told in wrong.items()
             if (self.may_hide or entity in resting) and not entity.mine and entity.is_dynamic
-            if self.is_falling(entity, frame) and self.is_level(told)
+            if self.is_falling(entity, savepoint) and self.is_level(told)
         ]
         for entity in wrong if fallen else ():
             self._space.reindex(entity.body)
         for entity in fallen:
             told = wrong[entity]
-            if not (self._lasting(entity, frame.tick, told) or self._stands(entity, told)):
-                self._lay(entity, frame.tick, told)
+            if not (self._lasting(entity, savepoint.tick, told) or self._stands(entity, told)):
+                self._lay(entity, savepoint.tick, told)
 
     def _stands(self, entity: Entity, pose: Motion) -> bool:
         """Whether something that this tab has may be what holds it up."""

@@ -1,4 +1,4 @@
-"""Saved frames of the space, and going back to one."""
+"""Savepoints of the space, and going back to one."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from .ticks import HISTORY
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class Savepoint:
     """The space once a tick is done."""
 
     tick: int
@@ -33,7 +33,7 @@ class History:
         self._space = space
         self._dt = STEP / substeps
         self.bodies = Bodies(space)
-        self.frames: list[Frame] = []
+        self.savepoints: list[Savepoint] = []
         self.present = 0
         """The last tick that has been run."""
         self.wrong_from: float = inf
@@ -42,12 +42,14 @@ class History:
         self._revision = -1
 
     def doubt(self, tick: int) -> None:
-        if self.frames:
+        if self.savepoints:
             self.wrong_from = min(self.wrong_from, tick)
 
-    def at(self, tick: float) -> Frame:
-        """The last frame up to a tick, or else the oldest."""
-        return next((each for each in reversed(self.frames) if each.tick <= tick), self.frames[0])
+    def at(self, tick: float) -> Savepoint:
+        """The last savepoint up to a tick, or else the oldest."""
+        return next(
+            (each for each in reversed(self.savepoints) if each.tick <= tick), self.savepoints[0]
+        )
 
     def save_joints(self) -> SavedJoints:
         if self._revision != self._space.revision:
@@ -59,39 +61,39 @@ class History:
                 }
         return self._joints, [memory.read() for memory in self._joints.values()]
 
-    def save(self, tick: int) -> Frame:
-        frame = Frame(
+    def save(self, tick: int) -> Savepoint:
+        savepoint = Savepoint(
             tick,
             self.bodies.read(),
             internals.save_contacts(self._space),
             self.save_joints(),
         )
-        self.frames.append(frame)
-        return frame
+        self.savepoints.append(savepoint)
+        return savepoint
 
     def trim(self) -> None:
-        while len(self.frames) > 1 and self.frames[1].tick <= self.present - HISTORY:
-            del self.frames[0]
+        while len(self.savepoints) > 1 and self.savepoints[1].tick <= self.present - HISTORY:
+            del self.savepoints[0]
 
-    def restore(self, frame: Frame) -> None:
+    def restore(self, savepoint: Savepoint) -> None:
         """The space must hold what it held then.
 
         pymunk has no way to set its contacts. But one step with everything held still at the
-        frame's poses finds the same ones, and leaves the same correction of overlaps pending.
+        savepoint's poses finds the same ones, and leaves the same correction of overlaps pending.
         What they had learnt is then written over them.
         """
-        del self.frames[self.frames.index(frame) + 1 :]
-        writer, values = self.bodies.to_restore(frame.bodies)
+        del self.savepoints[self.savepoints.index(savepoint) + 1 :]
+        writer, values = self.bodies.to_restore(savepoint.bodies)
         writer.drop_pending_corrections()
         writer.write(held_still(values))
-        internals.filter_contacts(self._space, frame.contacts)
+        internals.filter_contacts(self._space, savepoint.contacts)
         callbacks = self._space.callbacks
-        callbacks.filter = partial(internals.was_processed, saved=frame.contacts)
+        callbacks.filter = partial(internals.was_processed, saved=savepoint.contacts)
         try:
             self._space.step(self._dt)
         finally:
             callbacks.filter = None
-        internals.load_contacts(self._space, frame.contacts)
+        internals.load_contacts(self._space, savepoint.contacts)
         writer.write(values)
-        for memory, saved in zip(frame.joints[0].values(), frame.joints[1], strict=True):
+        for memory, saved in zip(savepoint.joints[0].values(), savepoint.joints[1], strict=True):
             memory.write(saved)

@@ -63,7 +63,7 @@ class Journal:
     @contextmanager
     def since(self, when: int | None) -> Iterator[None]:
         """Meanwhile what `settle` is given has been so from that moment."""
-        outer, self._since = self._since, when if self._history.frames else None
+        outer, self._since = self._since, when if self._history.savepoints else None
         try:
             yield
         finally:
@@ -104,15 +104,15 @@ class Journal:
         key = (entity.thing, PRESENCE)
         self.log.note(key, self.now, False)
         edit = partial(self.write, {key: True})
-        if when < self.now and self._history.frames:
+        if when < self.now and self._history.savepoints:
             self.schedule(when, edit)
         else:
             self.keep(edit)
 
     def schedule(self, when: int, edit: Edit, *, doubt: bool = True) -> None:
         """What another tab did at some moment, which may be past or still to come."""
-        if frames := self._history.frames:
-            when = max(when, moment(frames[0].tick + 1, Phase.BEFORE_CONTROL))
+        if savepoints := self._history.savepoints:
+            when = max(when, moment(savepoints[0].tick + 1, Phase.BEFORE_CONTROL))
         self._scheduled.setdefault(when, []).append(edit)
         if doubt and when < self.now:
             self._history.doubt(tick_of(when))

@@ -9,14 +9,14 @@ from jostle._protocol.records import STEP, Controls
 from jostle._sync.net.session import Session
 
 from .inputs import Grip, Inputs, Intent, pack, unpack
-from .ticks import FRAME_TICKS, WINDOW
+from .ticks import SAVE_TICKS, WINDOW
 
 # A pointer or a stick is read no more often than fits in this. Raising it follows them more finely.
 _BYTES_PER_SECOND = 900
 _SAVED_BYTES = 60
 _HEADER_BYTES = 12
 # Unchanged input is sent again this often, for those who have only now come to see this player.
-_REPEAT_TICKS = 4 * FRAME_TICKS
+_REPEAT_TICKS = 4 * SAVE_TICKS
 _FIELDS = [field.name for field in fields(Controls)]
 
 
@@ -58,7 +58,7 @@ class OwnInput:
         """A change goes at once. Otherwise the others need only hear that there has been none."""
         intent = self._inputs.of(self._session.me).at(tick)
         changed = self._changed == tick
-        if not (changed or tick // FRAME_TICKS != self._sent // FRAME_TICKS):
+        if not (changed or tick // SAVE_TICKS != self._sent // SAVE_TICKS):
             return
         packed = b""
         if changed or not 0 <= tick - self._repeated < _REPEAT_TICKS:

@@ -12,10 +12,10 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
 from .footing import Footing
-from .history import Frame, History
+from .history import History, Savepoint
 from .inputs import Inputs
 from .journal import Journal, put
-from .ticks import FRAME_TICKS
+from .ticks import SAVE_TICKS
 
 # An error in velocity counts as the distance that it makes in this time.
 _SECONDS = 6 * STEP
@@ -24,12 +24,12 @@ _SECONDS = 6 * STEP
 _STRAYS = 2
 
 
-def error(entity: Entity, frame: Frame, told: Motion) -> float:
-    """How far a frame has a body from its owner's word, as a length."""
-    row = frame.bodies.order.rows.get(entity.id)
+def error(entity: Entity, savepoint: Savepoint, told: Motion) -> float:
+    """How far a savepoint has a body from its owner's word, as a length."""
+    row = savepoint.bodies.order.rows.get(entity.id)
     if row is None or entity.attachment:
         return 0.0
-    angle, x, y, vx, vy, spin = frame.bodies.values[row : row + 6]
+    angle, x, y, vx, vy, spin = savepoint.bodies.values[row : row + 6]
     turn = abs(angle - told[0]) + abs(spin - told[5]) * _SECONDS
     speed = abs(vx - told[3]) + abs(vy - told[4])
     if isnan(turn + speed + x + y):
@@ -83,13 +83,13 @@ class Resting:
 
     def check_footing(self) -> None:
         """One that falls at once would be on the ground before its owner's silence was heard."""
-        frames = self._history.frames
+        savepoints = self._history.savepoints
         for entity, (tick, pose) in list(self._unproven.items()):
-            soon = max(tick, frames[0].tick) + FRAME_TICKS
-            if frame := next((each for each in frames if each.tick >= soon), None):
+            soon = max(tick, savepoints[0].tick) + SAVE_TICKS
+            if savepoint := next((each for each in savepoints if each.tick >= soon), None):
                 del self._unproven[entity]
-                if not entity.mine and self._footing.is_falling(entity, frame):
-                    self._tell(frame.tick, {entity: pose})
+                if not entity.mine and self._footing.is_falling(entity, savepoint):
+                    self._tell(savepoint.tick, {entity: pose})
 
     def forget(self, entity: Entity) -> None:
         self._unproven.pop(entity, None)
@@ -110,19 +110,19 @@ class Resting:
         history, quantum = self._history, self._scene.quantum
         if history.present < self._trusted_from:
             return
-        frames: dict[int, Frame] = {}
+        savepoints: dict[int, Savepoint] = {}
         near = []
         for entity, (tick, pose) in self._rests.items():
             if entity.mine or entity.owner in away:
                 continue
-            if not (frame := frames.get(entity.owner)):
+            if not (savepoint := savepoints.get(entity.owner)):
                 settled = self._inputs.of(entity.owner).settled
-                frame = frames[entity.owner] = history.at(settled or 0)
-            if frame.tick < tick or (off := error(entity, frame, pose)) < quantum / 2:
+                savepoint = savepoints[entity.owner] = history.at(settled or 0)
+            if savepoint.tick < tick or (off := error(entity, savepoint, pose)) < quantum / 2:
                 continue
             if off > self._wrong:
-                self._tell(frame.tick, {entity: pose})
-            elif quantum / 2 < error(entity, history.frames[-1], pose) <= self._wrong:
+                self._tell(savepoint.tick, {entity: pose})
+            elif quantum / 2 < error(entity, history.savepoints[-1], pose) <= self._wrong:
                 near.append(entity)
         if near := [entity for entity in near if entity.body.is_sleeping]:
             self._journal.schedule(self._journal.now, partial(self._put_back, near))
@@ -137,8 +137,8 @@ class Resting:
             space.reindex(entity.body)
         sleep_islands([entity.body for entity in moved], asleep)
 
-    def corrected(self, wrong: dict[Entity, Motion], frame: Frame) -> None:
-        self._footing.corrected(wrong, frame, self._rests)
+    def corrected(self, wrong: dict[Entity, Motion], savepoint: Savepoint) -> None:
+        self._footing.corrected(wrong, savepoint, self._rests)
         if resting := [entity for entity in wrong if entity in self._rests]:
             self._lull(resting)
         for entity in resting:

@@ -19,9 +19,9 @@ from jostle._sync.replication.sender import Sender
 from jostle._sync.scene.entity import Entity
 
 from .bodies import State
-from .history import Frame
+from .history import Savepoint
 from .journal import Journal
-from .ticks import FRAME_TICKS
+from .ticks import SAVE_TICKS
 
 # A change of velocity is sent at once if it is the first for this long, or is larger than that.
 # Raising either sends less, and leaves more to be corrected later.
@@ -79,7 +79,7 @@ class SettledSender(Sender):
         }
         for entity, size in journal.edited.items():
             large = size > self._scene.span * _SUDDEN_VIEWS_PER_SECOND
-            again = large and tick - self._forwarded_at.get(entity, 0) >= FRAME_TICKS
+            again = large and tick - self._forwarded_at.get(entity, 0) >= SAVE_TICKS
             if again or entity not in self._edited_at:
                 sudden.setdefault(entity, 0)
                 self._forwarded_at[entity] = tick
@@ -93,8 +93,8 @@ class SettledSender(Sender):
                 self._add_present(entity, draft, flags | BEFORE_STEP)
         self._post(draft)
 
-    def send_settled(self, frame: Frame) -> None:
-        draft, state, tick = SnapshotDraft(frame.tick), frame.bodies, self._clock.tick
+    def send_settled(self, savepoint: Savepoint) -> None:
+        draft, state, tick = SnapshotDraft(savepoint.tick), savepoint.bodies, self._clock.tick
         self._edited_at = {e: at for e, at in self._edited_at.items() if tick - at < _SUDDEN_TICKS}
         self._forwarded_at = {e: at for e, at in self._forwarded_at.items() if e in self._edited_at}
         self._refill()
@@ -107,26 +107,26 @@ class SettledSender(Sender):
             now = state.motion(entity.id)
             affordable = draft.size < self._bulk.budget.credit or entity.whole.player
             # An older state would put the relay's idea of it back to before it jumped.
-            if not (now and affordable) or self._journal.jumped_at.get(entity, 0) > frame.tick:
+            if not (now and affordable) or self._journal.jumped_at.get(entity, 0) > savepoint.tick:
                 self._owed |= {entity: None} if entity in owed or entity.sent.resting else {}
             elif is_sane(now):
-                self._add_settled(entity, now, frame, draft, entity in owed)
+                self._add_settled(entity, now, savepoint, draft, entity in owed)
             else:
                 self._encoder.motion(entity)  # It stops an endless fall, and raises for NaN.
         self._post(draft)
 
     def _add_settled(
-        self, entity: Entity, now: Motion, frame: Frame, draft: SnapshotDraft, owed: bool
+        self, entity: Entity, now: Motion, savepoint: Savepoint, draft: SnapshotDraft, owed: bool
     ) -> None:
         if entity.centre:
             now = motion.at_point(now, -entity.centre[0], -entity.centre[1])
-        deck = frame.bodies.motion(entity.riding.id) if entity.riding else None
+        deck = savepoint.bodies.motion(entity.riding.id) if entity.riding else None
         carried = deck and any(deck[3:])
         if owed or carried:
             entity.sent.extras = None
         count = len(draft.records)
         self._encoder.describe(
-            entity, now, None, draft, asleep=not frame.bodies.is_awake(entity.id)
+            entity, now, None, draft, asleep=not savepoint.bodies.is_awake(entity.id)
         )
         if deck and entity.riding and len(draft.records) > count:
             riding = (entity.riding.number, MOTION.pack(*motion.relative(deck, now)))

@@ -27,7 +27,7 @@ from .bodies import State
 from .callbacks import SimulatedCollisions
 from .carrying import Carrying
 from .corrections import Corrections
-from .history import Frame, History
+from .history import History, Savepoint
 from .inputs import Inputs
 from .journal import Journal, put
 from .names import RememberedNames
@@ -35,7 +35,7 @@ from .pushes import TimedPushes
 from .reports import Reports
 from .stand_ins import TimedPlatforms
 from .stillness import sleep_still_bodies
-from .ticks import FRAME_TICKS, WINDOW, Phase, moment
+from .ticks import SAVE_TICKS, WINDOW, Phase, moment
 
 # A smaller correction, of about half a pixel, is not eased. Raising it saves time, and shows.
 _UNSEEN_VIEWS = 1 / 2000
@@ -121,8 +121,8 @@ class Simulation:
             hands.now = latched
             self._scene.registry.expected.clear()
 
-    def physics(self, tick: int) -> Frame | None:
-        """Returns the frame, if one is saved at this tick."""
+    def physics(self, tick: int) -> Savepoint | None:
+        """Returns the savepoint, if one is saved at this tick."""
         space = self._scene.space
         self._platforms.place(tick)
         for action in self.before_physics:
@@ -135,7 +135,7 @@ class Simulation:
         finally:
             self._mass_override.drop()
         self._after_substep()
-        if tick > self._history.present or not tick % FRAME_TICKS:
+        if tick > self._history.present or not tick % SAVE_TICKS:
             self._stop_nan(live=tick > self._history.present)
         self._suspension.after_step()
         self._carrying.place()
@@ -145,14 +145,14 @@ class Simulation:
         self._history.present = max(tick, self._history.present)
         sleep_still_bodies(space, self._history, tick)
         self.enter(tick + 1, Phase.BEFORE_CONTROL)
-        return None if tick % FRAME_TICKS else self._history.save(tick)
+        return None if tick % SAVE_TICKS else self._history.save(tick)
 
     def _stop_nan(self, *, live: bool) -> None:
-        """Every tab puts such a body back where the last frame has it, before it can be drawn."""
+        """Every tab puts such a body back where the last savepoint has it, before it is drawn."""
         reading = self._scene.space.read()
-        if isfinite(sum(reading.motions)) or not self._history.frames:
+        if isfinite(sum(reading.motions)) or not self._history.savepoints:
             return
-        earlier = self._history.frames[-1].bodies
+        earlier = self._history.savepoints[-1].bodies
         for body in self._scene.space.bodies:
             if not isfinite(sum(motion.read(body))):
                 entity = self._scene.registry.of(body)
@@ -176,8 +176,8 @@ class Simulation:
             self._carrying.arrange(tick)
         else:
             self._carrying.note(tick)
-        if frame := self.physics(tick):
-            self._corrections.apply(frame)
+        if savepoint := self.physics(tick):
+            self._corrections.apply(savepoint)
 
     @contextmanager
     def _replaying(self) -> Iterator[None]:
@@ -200,33 +200,33 @@ class Simulation:
     def rewind(self) -> tuple[int, float]:
         """Returns how many ticks it ran again, and the furthest that it moved a body."""
         history, journal = self._history, self._journal
-        frame, history.wrong_from = history.at(history.wrong_from - 1), inf
+        savepoint, history.wrong_from = history.at(history.wrong_from - 1), inf
         before = history.bodies.read()
-        self._reports.rewind(frame.tick)
-        self._callbacks.repeats.rewind(frame.tick)
-        self._names.rewind(frame.tick)
-        self._pushes.rewind(frame.tick)
+        self._reports.rewind(savepoint.tick)
+        self._callbacks.repeats.rewind(savepoint.tick)
+        self._names.rewind(savepoint.tick)
+        self._pushes.rewind(savepoint.tick)
         self._carrying.begin_rewind()
         with self._replaying():
-            self._clock.tick, self._clock.time = frame.tick, frame.tick * STEP
-            self._restore(frame)
-            self._corrections.apply(frame)
-            self.enter(frame.tick + 1, Phase.BEFORE_CONTROL)
-            for tick in range(frame.tick + 1, history.present + 1):
+            self._clock.tick, self._clock.time = savepoint.tick, savepoint.tick * STEP
+            self._restore(savepoint)
+            self._corrections.apply(savepoint)
+            self.enter(savepoint.tick + 1, Phase.BEFORE_CONTROL)
+            for tick in range(savepoint.tick + 1, history.present + 1):
                 self._run(tick, again=True)
             journal.redo_own()
             self._carrying.arrange(None)
             journal.note_simulated()
-        return history.present - frame.tick, self._ease_from(before)
+        return history.present - savepoint.tick, self._ease_from(before)
 
-    def _restore(self, frame: Frame) -> None:
+    def _restore(self, savepoint: Savepoint) -> None:
         """It takes a step, in which no function of the game's may run."""
-        then, callbacks = moment(frame.tick, Phase.AFTER_PHYSICS), self._scene.space.callbacks
+        then, callbacks = moment(savepoint.tick, Phase.AFTER_PHYSICS), self._scene.space.callbacks
         callbacks.filter = bool
         self._journal.log.undo(then)
-        self._carrying.arrange(frame.tick)
+        self._carrying.arrange(savepoint.tick)
         with self._scene.space.functions.silenced():
-            self._history.restore(frame)
+            self._history.restore(savepoint)
 
     def _ease_from(self, before: State) -> float:
         """Leave each picture where it was, to catch up. Returns the furthest that one must go."""
@@ -248,7 +248,7 @@ class Simulation:
 
     def trim(self) -> None:
         self._history.trim()
-        oldest = self._history.frames[0].tick
+        oldest = self._history.savepoints[0].tick
         self._journal.trim(moment(oldest, Phase.AFTER_PHYSICS))
         for part in (self._corrections, self._reports, self._carrying, self._callbacks.repeats):
             part.trim(oldest)

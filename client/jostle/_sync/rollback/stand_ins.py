@@ -44,10 +44,10 @@ class PresentTimeline(Timeline):
 
     def after(self, sender: int, tick: int, action: Callable[[], None]) -> None:
         history = self._history
-        if not (tick and history.frames) or sender == self._session.me:
+        if not (tick and history.savepoints) or sender == self._session.me:
             action()
             return
-        tick, loads = max(tick, history.frames[0].tick), self._carrying.snapshot()
+        tick, loads = max(tick, history.savepoints[0].tick), self._carrying.snapshot()
         with self._journal.since(moment(tick + 1, Phase.BEFORE_PHYSICS)):
             action()
         if self._carrying.backdate(tick, loads) and tick < history.present:

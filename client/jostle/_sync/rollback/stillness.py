@@ -15,7 +15,7 @@ _STILL_TICKS = 30
 
 
 def sleep_still_bodies(space: Space, history: History, tick: int) -> None:
-    """It goes by the saved frames alone, so a rewind and every other tab decide the same."""
+    """It goes by the savepoints alone, so a rewind and every other tab decide the same."""
     if tick % _LOOK_TICKS or space.sleep_time_threshold > 2 * _STILL_TICKS * STEP:
         return
     earlier = history.at(tick - _STILL_TICKS)

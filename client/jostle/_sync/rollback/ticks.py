@@ -7,9 +7,9 @@ from enum import IntEnum
 WINDOW = 30
 # The space is saved at the ticks that this divides, and snapshots are of those. Raising it saves
 # less often, and rewinds further.
-FRAME_TICKS = 3
+SAVE_TICKS = 3
 # A snapshot waits a window for its sender's input, and may take another to arrive.
-HISTORY = 2 * WINDOW + 2 * FRAME_TICKS
+HISTORY = 2 * WINDOW + 2 * SAVE_TICKS
 # How far ahead of this tab news may be, as it is when the tab wakes from a stall.
 AHEAD = 2 * HISTORY
 

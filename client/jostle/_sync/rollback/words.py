@@ -24,10 +24,10 @@ from jostle._sync.scene.things import Thing
 
 from .inputs import Inputs
 from .journal import Journal
-from .ticks import FRAME_TICKS, Phase, moment
+from .ticks import SAVE_TICKS, Phase, moment
 
 # A word that nobody foresaw is dated to within this many ticks, so none is compared that near it.
-_VAGUE_TICKS = 2 * FRAME_TICKS
+_VAGUE_TICKS = 2 * SAVE_TICKS
 
 
 class _Word(NamedTuple):

@@ -1,7 +1,7 @@
 """Working off corrections, whether a copy carries one or only its picture does.
 
-A jointed group is eased as a whole: its centre of mass along its path, and its shape by one
-factor. The result is then relaxed, so that it opens no joint and enters no wall.
+A linkage, or set of jointed bodies, is eased as one: its centre of mass along its path, and its
+shape by one factor. The result is then relaxed, so that it opens no joint and enters no wall.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -58,7 +58,7 @@ class _Correction:
         self.goal = _ZERO
         self.held_up = self.blocked = 0
         self.place = _ZERO
-        """Where the first of its group was last drawn."""
+        """Where the first of its linkage was last drawn."""
         self.detour: list[Vec2d] = []
         self.probe: Probe | None = None
         self.seen: Vector | None = None
@@ -115,16 +115,16 @@ class Easing:
         self.forget(entity)
         return None
 
-    def group(self, seed: Entity, movable: Callable[[Entity], bool]) -> list[Entity]:
+    def linkage(self, seed: Entity, movable: Callable[[Entity], bool]) -> list[Entity]:
         """It and what is jointed to it, however indirectly, and has the same owner."""
-        group = [seed]
-        for entity in group:
+        linkage = [seed]
+        for entity in linkage:
             for joint in self._joints(entity):
                 other = self._registry.of(joint.b if joint.a is entity.body else joint.a)
                 alike = other and (self.all_in_present or other.owner == seed.owner)
-                if other and alike and other not in group and movable(other):
-                    group.append(other)
-        return sorted(group, key=lambda entity: entity.number) if len(group) > 1 else group
+                if other and alike and other not in linkage and movable(other):
+                    linkage.append(other)
+        return sorted(linkage, key=lambda entity: entity.number) if len(linkage) > 1 else linkage
 
     def _joints(self, entity: Entity) -> list[pymunk.Constraint]:
         """A joint that may not correct its error is a brake, and holds nothing in place."""
@@ -138,7 +138,7 @@ class Easing:
         frame: Motion | None = None,
         goal: Vec2d = _ZERO,
     ) -> list[Offset] | None:
-        """One group's offsets a step later, or None once they are too small to see.
+        """One linkage's offsets a step later, or None once they are too small to see.
 
         `frame` is the motion of a platform that it rides. It ends at `goal` from its true place.
         """
@@ -173,7 +173,7 @@ class Easing:
     def _diverted(
         self, correction: _Correction, trues: Mapping[Entity, Motion], offsets: list[Offset]
     ) -> list[Offset]:
-        """A group goes round a wall as one, until its true place is in sight."""
+        """A linkage goes round a wall as one, until its true place is in sight."""
         shown = [motion.displaced(*each)[:3] for each in zip(trues.values(), offsets, strict=True)]
         eased, deep = Vec2d(*shown[0][1:]), self._span * _SQUEEZED_VIEWS / 4
 

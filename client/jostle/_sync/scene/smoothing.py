@@ -106,7 +106,7 @@ class Smoothing:
     def lift(self, entity: Entity, way: Vec2d, distance: float) -> None:
         """Draw it, with what is jointed to it, at least this far that way from its body."""
         distance -= way.dot(self._offsets.get(entity, NO_OFFSET)[1:])
-        for member in self._easing.group(entity, _is_loose) if distance > 0 else ():
+        for member in self._easing.linkage(entity, _is_loose) if distance > 0 else ():
             turn, dx, dy = self._offsets.get(member, NO_OFFSET)
             self._offsets[member] = turn, dx + way.x * distance, dy + way.y * distance
 
@@ -146,16 +146,16 @@ class Smoothing:
                 else:
                     del self._offsets[seed]
                 continue
-            group = self._easing.group(seed, _is_loose)
-            done.update(group)
-            for entity in group:
+            linkage = self._easing.linkage(seed, _is_loose)
+            done.update(linkage)
+            for entity in linkage:
                 self._space.passages.observe(entity.body)
             offsets = self._easing.ease(
-                {entity: entity.motion() for entity in group},
-                [self._offsets.pop(entity, NO_OFFSET) for entity in group],
+                {entity: entity.motion() for entity in linkage},
+                [self._offsets.pop(entity, NO_OFFSET) for entity in linkage],
                 seed.riding.motion() if seed.riding else None,
             )
-            self._offsets.update(zip(group, offsets or (), strict=False))
+            self._offsets.update(zip(linkage, offsets or (), strict=False))
             for entity in self._easing.cut:
                 self.jumped(entity)
 
