@@ -84,6 +84,7 @@ class Simulation:
         self._inputs, self._history, self._journal, self._corrections = past[:4]
         self._reports, self._carrying, self._names, self._pushes = past[4:]
         self._draws = draws
+        self._random_kept = random_kept if draws else nullcontext
         self._callbacks = SimulatedCollisions(scene, clock, runner, draws=draws)
         self._mass_override = MassOverride()
         self._live_ticks = 0
@@ -99,7 +100,7 @@ class Simulation:
         # What it does through `room` is done again after it, so that nothing is added twice.
         self.enter(tick, Phase.BEFORE_PHYSICS)
         if control := self._runner.hooks.control:
-            with random_kept() if self._draws else nullcontext():
+            with nullcontext() if self._callbacks.is_rewinding else self._random_kept():
                 for player in sorted(self._roster.players.values(), key=lambda p: p.seat or 0):
                     self._run_control(control, player, tick, own)
         self._journal.note_simulated()
@@ -186,7 +187,8 @@ class Simulation:
         live = clock.tick, clock.time
         self._callbacks.is_rewinding, self._recorder.physics = True, _PHYSICS_AGAIN
         try:
-            yield
+            with self._random_kept():
+                yield
         finally:
             self._callbacks.is_rewinding, self._recorder.physics = False, _PHYSICS
             clock.tick, clock.time = live
