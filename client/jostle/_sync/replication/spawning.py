@@ -215,5 +215,9 @@ class Spawning:
 
 
 def _is_apart(thing: Thing, present: set[int]) -> bool:
-    """Whether the word on it comes with no body's Appear."""
-    return bool(thing.cells) and present.isdisjoint(thing.subjects)
+    """Whether the word on it comes with no body's Appear. A spawned body that has gone has none,
+    and stays as it was for the rewinds that meet it."""
+    subjects = thing.subjects
+    return (
+        bool(thing.cells) and present.isdisjoint(subjects) and not any(map(ids.spawner, subjects))
+    )

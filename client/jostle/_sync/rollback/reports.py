@@ -9,7 +9,7 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
 from .inputs import Inputs
-from .repeats import Repeats
+from .repeats import SAME_TICKS, Repeats
 from .ticks import WINDOW
 
 # How long a report waits for a silent witness to be replaced. Raising it outlasts longer outages.
@@ -91,7 +91,8 @@ class Reports:
         self._reported_to = {e: min(at, tick) for e, at in self._reported_to.items()}
 
     def trim(self, before: int) -> None:
-        self._repeats.trim(before)
+        # What a rewind has found again may wait long to settle, and is still a repeat then.
+        self._repeats.trim(min(before, min(self._found, default=before) - SAME_TICKS - 1))
         before -= _KEPT_TICKS
         self._reported_to = {e: at for e, at in self._reported_to.items() if at > before}
         self._last_owner = {e: last for e, last in self._last_owner.items() if last[1] > before}
