@@ -200,7 +200,7 @@ def restart(desk, gap):
     stored = checkpoints.capture(desk.room(), 1000)
     read = checkpoints.decode(checkpoints.encode(stored))
     assert read == stored
-    desk.hub.evict(KEY, None, desk.now)
+    desk.hub.evict(KEY, None)
     desk.hub.restore(KEY, read, desk.now, 1000 + gap)
 
 

@@ -1,6 +1,6 @@
 """Who is running. What a call on pymunk or on the room means depends on nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from typing import Protocol
 
@@ -56,6 +56,7 @@ class Meeting(Protocol):
 @dataclass(slots=True, eq=False)
 class Context:
     role: Role
+    _: KW_ONLY
     counts: bool | None = None
     """Whether this run is the room's, or only a guess. None: it counts where it is owned."""
     replayed: bool = False
@@ -86,7 +87,7 @@ class Context:
 
 
 ENGINE = Context(Role.ENGINE)
-HANDS = Context(Role.CONTROL, True)
+HANDS = Context(Role.CONTROL, counts=True)
 """What this tab's player does, and any call on `room` that this tab makes for itself."""
 LOOP = Context(Role.LOOP)
 LISTENER = Context(Role.LISTENER)

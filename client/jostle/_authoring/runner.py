@@ -109,5 +109,7 @@ class Runner:
         self.output.faults.append(Fault(source, error, expected))
 
     def replay(self, control: Hook, player: Any, *, simulated: bool = False) -> None:
-        context = Context(Role.CONTROL, False, True, simulated, player.id)
+        context = Context(
+            Role.CONTROL, counts=False, replayed=True, simulated=simulated, player=player.id
+        )
         self.attempt("another player's control", control, player, STEP, context=context)

@@ -19,6 +19,8 @@ DELTA = struct.Struct("<3h3e")
 ANGLE_QUANTUM = 1 / 1024
 QUANTA_PER_VIEW = 32768
 MAX_MAGNITUDE = 1e9
+# Beyond what a delta can hold. A body this fast would only throw what it met out of the world.
+ABSURD_SPEED = 65504
 
 RESTING = 1
 TELEPORTED = 2

@@ -9,6 +9,10 @@ from .schema import part
 # yet claim the body with an older state. Raising it covers slower connections, in more memory.
 PUSH_KEPT_SECONDS = 5
 
+# In `Impulse.assigned`: the bits for the first three numbers of a motion, and for the last three.
+POSE_BITS, VELOCITY_BITS = 0b000111, 0b111000
+MOTION_BITS = POSE_BITS | VELOCITY_BITS
+
 
 @part
 class PartState:
@@ -49,7 +53,9 @@ class Impulse:
     @property
     def places(self) -> bool:
         """Whether it changes the body's pose, which is more than a push may do to any body."""
-        return bool(self.motion and (self.assigned & 7 or any(MOTION.unpack(self.motion)[:3])))
+        return bool(
+            self.motion and (self.assigned & POSE_BITS or any(MOTION.unpack(self.motion)[:3]))
+        )
 
     def is_in(self, pushed: Pushed) -> bool:
         return any(player == self.player and serial >= self.serial for player, serial in pushed)

@@ -209,7 +209,7 @@ class Hub:
         try:
             quota.weigh(room)
         except RefusalError as error:
-            self.evict(key, error.refused, now)
+            self.evict(key, error.refused)
 
     def restore(
         self, key: Key, stored: StoredRoom, now: float, unix_time: float, address: str = ""
@@ -227,7 +227,7 @@ class Hub:
         self.rooms[key] = room
         self._housekeeping = min(self._housekeeping, now + HOUSEKEEPING_SECONDS)
 
-    def evict(self, key: Key, refused: m.Refused | None, now: float) -> None:
+    def evict(self, key: Key, refused: m.Refused | None) -> None:
         """Forget a room and close its connections. Without a refusal, their tabs come back."""
         if room := self.rooms.pop(key, None):
             self._flushing.pop(room, None)
@@ -291,7 +291,7 @@ class Hub:
                 routing.housekeep(room)
             except Exception:
                 # Or one broken room would stop every other room's timers, for ever.
-                self.evict(key, None, now)
+                self.evict(key, None)
                 raise
             if overdue := now >= room.group.kept_until:
                 groups.settle(room)

@@ -87,7 +87,7 @@ class Keeper:
         keys = list(self._held)
         self._held.clear()
         for key in keys:
-            self._hub.evict(key, None, time.monotonic())
+            self._hub.evict(key, None)
         with suppress(StoreError):
             await self._ask(self.store.release, keys)
             await self._ask(self.store.exchange, [])
@@ -221,7 +221,7 @@ class Keeper:
         asked, keys = time.monotonic(), list(self._held)
         for key in await self._ask(self.store.renew, keys):
             del self._held[key]
-            self._hub.evict(key, None, time.monotonic())
+            self._hub.evict(key, None)
             self.counts["lost"] += 1
             note(logging.WARNING, "room_lost", "Another relay has taken a room.", **_named(key))
             self.wake()

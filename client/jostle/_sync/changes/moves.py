@@ -15,7 +15,7 @@ from jostle._physics import motion
 from jostle._protocol import actions as a
 from jostle._protocol.arbitration import is_guarded
 from jostle._protocol.records import MOTION, STEP, TELEPORTED, Motion, is_sane
-from jostle._protocol.structure import Impulse
+from jostle._protocol.structure import MOTION_BITS, POSE_BITS, VELOCITY_BITS, Impulse
 from jostle._sync.authority.ownership import Ownership
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
@@ -32,7 +32,6 @@ from .deeds import Deed, Move
 _STEADY_TICKS = 2
 # A push that its owner has not been seen to apply by then is no longer expected to show.
 _EXPECTED_TICKS = 90
-_POSE_BITS, _VELOCITY_BITS = 7, 56
 
 Sum = tuple[list[float], int]
 """Six numbers to add to a motion, and the bits of those that replace its own."""
@@ -187,11 +186,11 @@ class Moves:
         """A copy is a little in the past. So a velocity that may be made from its own is sent as
         a difference, which does not undo what has happened since."""
         entity, body = move.entity, move.entity.body
-        assigned = 63 if move.teleports else move.assigned
+        assigned = MOTION_BITS if move.teleports else move.assigned
         if posed and entity.is_static:
-            assigned |= _POSE_BITS
+            assigned |= POSE_BITS
         if not posed:
-            assigned &= _VELOCITY_BITS
+            assigned &= VELOCITY_BITS
             if any(now[3:5]) and (context.role is Role.STEP or not sudden):
                 assigned = 0
             for bit in (8, 16, 32):
@@ -236,7 +235,7 @@ class Moves:
 
     def _lend(self, entity: Entity, totals: list[Sum]) -> None:
         own = self._lent[entity] = motion.read(entity.body)
-        total: Sum = (list(own), 63)
+        total: Sum = (list(own), MOTION_BITS)
         for each in totals:
             total = _add(total, each)
         motion.write(entity.body, (*own[:3], total[0][3], total[0][4], total[0][5]))

@@ -21,6 +21,7 @@ from jostle._physics.membership import can_act
 from jostle._physics.tags import IMPULSE, tag_of
 from jostle._protocol import actions as a
 from jostle._protocol import changes as c
+from jostle._protocol.structure import POSE_BITS
 from jostle._sync.net.clock import Clock
 from jostle._sync.scene.aspects import Aspects, Key, is_attribute
 from jostle._sync.scene.building import Builder
@@ -34,7 +35,6 @@ from .deeds import Change, Deed, Move
 # For each way of moving a body: the numbers of its motion that `=` gives a value.
 _MOTION = {"angle": 1, "position": 6, "velocity": 24, "angular_velocity": 32}
 _MOTION |= dict.fromkeys(("force", "torque", IMPULSE), 0)
-_POSE_BITS = 7
 
 
 class Judge(Protocol):
@@ -149,7 +149,7 @@ class Recorder:
                 self._note_contents(home, key, line)
 
     def _before_moving(self, context: Context, thing: Thing, bits: int) -> None:
-        entity, posed = thing.entity, bool(bits & _POSE_BITS)
+        entity, posed = thing.entity, bool(bits & POSE_BITS)
         if entity and self._judge.minds(context, entity, posed):
             move, line = self.note_move(entity), lines.caller(3)
             move.line = move.line or line

@@ -38,7 +38,7 @@ _FIX = (
 # Raising it gets through a backlog sooner, and lets busy callers slow the referee's own game more.
 _STATE_BYTES_PER_STEP = 256 * 1024
 
-_RULE, _STEP = Context(Role.RULE, True), Context(Role.STEP, True)
+_RULE, _STEP = Context(Role.RULE, counts=True), Context(Role.STEP, counts=True)
 _PROPERTIES = "Change a player's properties with room.set_properties."
 
 

@@ -1,16 +1,21 @@
 """The samples that have come in for copies, and taking each in when its time comes."""
 
 from jostle._physics import motion
-from jostle._protocol.records import MOTION, TELEPORTED, Motion, Record, fill_in_controls, motion_of
+from jostle._protocol.records import (
+    ABSURD_SPEED,
+    MOTION,
+    TELEPORTED,
+    Motion,
+    Record,
+    fill_in_controls,
+    motion_of,
+)
 from jostle._sync.net.jitter_buffer import JitterBuffer
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle._sync.scene.track import Sample
-
-# Beyond what a delta can hold. A copy this fast would only throw what it met out of the world.
-_ABSURD_SPEED = 65504
 
 
 class SnapshotBuffers:
@@ -33,7 +38,7 @@ class SnapshotBuffers:
                 local = MOTION.unpack(record.riding[1])
                 return Sample(tick, local, buffer, record, record.flags, platform)
         moved = motion_of(record, delta, self._scene.quantum)
-        if max(map(abs, moved[3:])) > _ABSURD_SPEED:
+        if max(map(abs, moved[3:])) > ABSURD_SPEED:
             moved = motion.still(moved)
         return Sample(tick, moved, buffer, record, 0 if delta else record.flags)
 

@@ -134,7 +134,7 @@ class Recipes:
     ) -> Entity:
         """What it does to things that were there before counts from the `first` tab to run it."""
         outer = self._runner.context
-        context = Context(Role.BUILD, first, within=outer if first else None)
+        context = Context(Role.BUILD, counts=first, within=outer if first else None)
 
         def build() -> Entity:
             with seeded(recipe.seed):

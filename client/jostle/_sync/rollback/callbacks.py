@@ -45,7 +45,7 @@ class SimulatedCollisions(Collisions):
             replayed = self.repeats.is_repeat(key, self._clock.tick)
             replayed |= self.is_rewinding and any(map(self._has_gone, arbiter.bodies))
         simulated = space.stepping or replayed or self._runner.context.simulated
-        context = Context(Role.COLLISION, None, replayed, simulated, meeting=meeting)
+        context = Context(Role.COLLISION, replayed=replayed, simulated=simulated, meeting=meeting)
         if self._draws:
             with seeded(f"{meeting.cause} {self._clock.tick}"):
                 self._runner.run(context, callback, arbiter, space, data)

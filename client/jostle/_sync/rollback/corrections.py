@@ -8,6 +8,7 @@ from jostle._physics import motion
 from jostle._protocol import messages as m
 from jostle._protocol.changes import POSE
 from jostle._protocol.records import (
+    ABSURD_SPEED,
     BEFORE_STEP,
     MOTION,
     RESTING,
@@ -35,8 +36,6 @@ from .ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase, moment, tick_of
 _WRONG_VIEWS = 1 / 2000
 # A rewind that passes a snapshot also mends errors down to this, which a delta can still tell.
 _NOTICED_QUANTA = 3
-# Beyond what a delta can hold. A body this fast would only throw what it met out of the world.
-_ABSURD_SPEED = 65504
 
 
 class Corrections:
@@ -97,7 +96,7 @@ class Corrections:
     def _take(self, entity: Entity, record: Record, delta: bytes, tick: int) -> Motion:
         entity.track.rebase(MOTION.unpack(record.motion))
         now = motion_of(record, delta, self._scene.quantum)
-        now = _raw(entity, motion.still(now) if max(map(abs, now[3:])) > _ABSURD_SPEED else now)
+        now = _raw(entity, motion.still(now) if max(map(abs, now[3:])) > ABSURD_SPEED else now)
         platform = record.riding and self._scene.registry.by_number.get(record.riding[0])
         self._aboard.pop(entity, None)
         if record.riding and platform and platform.is_platform and not delta:

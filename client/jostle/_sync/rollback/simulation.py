@@ -113,7 +113,8 @@ class Simulation:
             random.seed(tag_of(player.body).entity.recipe.seed << 32 | tick % 2**32)
         try:
             if own and player is self._roster.me:
-                hands.now, context = own, Context(Role.CONTROL, True, False, True, player.id)
+                hands.now = own
+                context = Context(Role.CONTROL, counts=True, simulated=True, player=player.id)
                 runner.run(context, control, runner.room, player, STEP)
             else:
                 hands.now = self._inputs.of(player.id).at(tick).controls
