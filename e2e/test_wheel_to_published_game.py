@@ -74,9 +74,9 @@ def test_new_test_build_and_play(tmp_path, _jostle_browser):  # noqa: PT019
 
         tabs = Tabs(_jostle_browser, site)
         ann, bob = tabs(2)
-        start = ann.body("crate0")
+        start = ann.body(first := "body#0.0")
         with bob.holding("ArrowRight"):
-            assert ann.wait_for_body("crate0", lambda crate: crate.x > start.x + 1).owner == bob.me
+            assert ann.wait_for_body(first, lambda crate: crate.x > start.x + 1).owner == bob.me
 
         assert "log: Un carré de 21" in ann.console
         assert ann.page.title() == "Mon café"

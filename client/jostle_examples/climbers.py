@@ -54,9 +54,9 @@ def climber(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
     return body
 
 
-def hook_of(room: Room, body: pymunk.Body) -> str | None:
+def hook_of(room: Room, body: pymunk.Body) -> pymunk.Constraint | None:
     ends = room.space.static_body, body
-    return next((name for name, joint in room.joints.items() if (joint.a, joint.b) == ends), None)
+    return next((joint for joint in room.joints.values() if (joint.a, joint.b) == ends), None)
 
 
 def aim(room: Room, body: pymunk.Body, pointer: Vec2d) -> Vec2d | None:
@@ -81,19 +81,19 @@ def climb(room: Room, me: Player, dt: float) -> None:
     if ("Space" in me.pressed and (standing or hook)) or (me.axis.y > 0.6 and standing):
         body.velocity = body.velocity.x, 10
     if not me.pointer_down:
-        body.thrown = False
+        body._thrown = False  # a name that starts with _ stays in this tab
     if hook and (not me.pointer_down or "Space" in me.pressed):
-        room.remove_joint(hook)
-    elif hook and (line := room.joints[hook]).max > 0.8:
-        line.max -= REEL * dt
-    elif me.pointer_down and not getattr(body, "thrown", False):
-        body.thrown = True
+        room.space.remove(hook)
+    elif hook and hook.max > 0.8:
+        hook.max -= REEL * dt
+    elif me.pointer_down and not getattr(body, "_thrown", False):
+        body._thrown = True
         if point := aim(room, body, me.pointer):
             length = point.get_distance(body.position)
             line = pymunk.SlideJoint(room.space.static_body, body, point, (0, 0), 0, length)
             line.max_force = 500  # it lifts a whole party, but cannot pull them through rock
             line.hidden = True  # `draw` has its own lines
-            room.add_joint(line)
+            room.space.add(line)
             room.play("click")
 
 
@@ -115,7 +115,7 @@ def guide(room: Room) -> None:
                 length = max(ROPE, a.position.get_distance(b.position))
                 rope = pymunk.SlideJoint(a, b, (0, 0), (0, 0), 0, length)
                 rope.hidden = True
-                room.add_joint(rope)
+                room.space.add(rope)
     elif bodies and not state.seconds and all(body.position.y > SUMMIT for body in bodies):
         state.seconds = room.now - state.began
         room.emit(cheer)

@@ -36,14 +36,15 @@ def walker(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
 def rocket(room: Room, space: pymunk.Space) -> pymunk.Body:
     body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)  # until it is lit
     body.position = BOX, GROUND + 1
+    body.fired = body.burst = None  # when, in room time
     shape = pymunk.Poly.create_box(body, (0.2, 0.7))
     shape.hidden = True
     space.add(body, shape)
     return body
 
 
-def rockets(room: Room) -> list[str]:
-    return [name for name in room.bodies if name.startswith("rocket")]
+def rockets(room: Room) -> dict[str, pymunk.Body]:
+    return {name: body for name, body in room.bodies.items() if name.startswith("rocket")}
 
 
 @game.control
@@ -51,34 +52,32 @@ def play(room: Room, me: Player, dt: float) -> None:
     if not (me.body and me.avatar):
         return
     me.body.velocity += (me.axis.x * 6 - me.body.velocity.x) * 0.2, 0
-    held = [name for name in rockets(room) if room.parent(name) == me.avatar]
+    held = [body for body in rockets(room).values() if room.parent(body) == me.avatar]
     if not held and abs(me.body.position.x - BOX) < 1:
         name = room.spawn(rocket, ownership="takeover", lifetime="player")
         room.attach(name, me.avatar, (0.65, 0.35), angle=0)
     elif "Space" in me.pressed and held:
-        room.set_data(held[0], fired=room.now)
+        held[0].fired = room.now
         room.detach(held[0])
 
 
 @game.update
 def fly(room: Room, dt: float) -> None:
     """Only a rocket's owner moves it. Everyone else follows its snapshots."""
-    for name in rockets(room):
-        body, data = room.bodies[name], room.data(name)
-        if "fired" not in data or not room.owns(name):
+    for body in rockets(room).values():
+        if body.fired is None or not room.owns(body):
             continue
-        age = room.now - data["fired"]
+        age = room.now - body.fired
         if age < BURN:
             if body.body_type != pymunk.Body.DYNAMIC:
                 body.body_type = pymunk.Body.DYNAMIC
                 body.mass, body.moment = 0.3, math.inf  # so that brushing a player cannot tip it
             body.apply_force_at_local_point((0, 0.3 * 22))
-        elif "burst" not in data:
-            body.body_type = pymunk.Body.KINEMATIC
-            room.set_data(name, burst=room.now)
+        elif body.burst is None:
+            body.body_type, body.burst = pymunk.Body.KINEMATIC, room.now
             room.emit(bang)
         elif age > BURN + BURST:
-            room.despawn(name)
+            room.space.remove(body, *body.shapes)
 
 
 @game.event
@@ -110,16 +109,16 @@ def draw(room: Room, screen: Screen) -> None:
     screen.rect((BOX, GROUND + 0.5), (1.6, 1), "#b5482f", radius=0.08)
     screen.text("ROCKETS", (BOX, GROUND + 0.5), "#ffe9b0", size=0.27)
     screen.space()
-    for name in rockets(room):
-        (at, angle), data = screen.pose(name), room.data(name)
+    for name, body in rockets(room).items():
+        at, angle = screen.pose(body)
         color = COLORS[sum(name.encode()) % len(COLORS)]
-        if "burst" in data:
-            sparks(screen, at, max(0, room.now - data["burst"]), color)
+        if body.burst is not None:
+            sparks(screen, at, max(0, room.now - body.burst), color)
             continue
         nose = [at + Vec2d(*p).rotated(angle) for p in ((-0.18, 0.35), (0.18, 0.35), (0, 0.7))]
         screen.rect(at, (0.22, 0.7), color, angle=angle)
         screen.polygon(nose, "#f2f5fb")
-        for n in range(10) if "fired" in data else ():
+        for n in range(10) if body.fired is not None else ():
             drop = (room.now * 5 + n * 0.37) % 1
             trail = Vec2d(math.sin(n * 2.4) * 0.3 * drop, -0.4 - drop * 1.3)
             screen.circle(at + trail.rotated(angle), 0.1 * (1 - drop), "#ffc24d")

@@ -38,7 +38,7 @@ def moor(room: Room, space: pymunk.Space) -> None:
     corners = [(x * (EDGE + 1), y * (EDGE + 1)) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
     for n in range(4):
         space.add(pymunk.Segment(space.static_body, corners[n - 1], corners[n], 1))
-    scatter = random.Random(7)  # the same in every tab
+    scatter = random.Random(7)  # the same field in every room
     for n in range(14 * 14):
         rock = pymunk.Body()
         across, up = (n % 14 + scatter.random() * 0.6, n // 14 + scatter.random() * 0.6)

@@ -64,7 +64,7 @@ def footballer(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
     row, team = divmod(room.state.places[player.seat or 0], 2)
     body = pymunk.Body(3, inf)
     body.position = FORMATION[row][0] * (1 if team else -1), FORMATION[row][1]
-    body.recovery = 0  # steps until the next kick. A rewind takes it back too.
+    body._recovery = 0  # steps until the next kick. Each tab counts, and a rewind takes it back.
     shirt = pymunk.Circle(body, PLAYER_RADIUS)
     shirt.elasticity, shirt.color = 0.4, COLORS[team]
     space.add(body, shirt)
@@ -81,11 +81,11 @@ def run_and_kick(room: Room, me: Player, dt: float) -> None:
         body.apply_force_at_local_point((wanted - body.velocity) * 9)
     ball = room.bodies["ball"]
     toward = ball.position - body.position
-    body.recovery = max(0, body.recovery - 1)
+    body._recovery = max(0, body._recovery - 1)
     near = toward.length < PLAYER_RADIUS + BALL_RADIUS + REACH
-    if me.keys & {"Space", "GamepadA"} and near and not body.recovery:
+    if me.keys & {"Space", "GamepadA"} and near and not body._recovery:
         ball.apply_impulse_at_local_point(toward.normalized() * 4.5)
-        body.recovery = 20
+        body._recovery = 20
         room.emit(kicked)
 
 

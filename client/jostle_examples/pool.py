@@ -49,7 +49,7 @@ def table(room: Room, space: pymunk.Space) -> None:
         cushion.elasticity, cushion.hidden = 0.8, True
         space.add(cushion)
     cue = add_ball(space, SPOT, "#fafafa")
-    cue.grip = None
+    cue._grip = None  # a name that starts with _ stays in this tab
     room.share("cue", cue)
     for number, (row, across) in enumerate(RACK):
         place = Vec2d(END / 2 + row * RADIUS * 1.75, across * RADIUS * 1.01)
@@ -73,15 +73,15 @@ def shoot(room: Room, me: Player, dt: float) -> None:
     if room.state.turn != me.id:
         return
     if "MouseLeft" in me.pressed:
-        cue.grip = me.pointer  # where the drag began
+        cue._grip = me.pointer  # where the drag began
     if "Escape" in me.pressed:
-        cue.grip = None
-    if not me.pointer_down and cue.grip is not None:
-        if me.pointer.get_distance(cue.grip) > RADIUS / 3 and may_shoot(room):
+        cue._grip = None
+    if not me.pointer_down and cue._grip is not None:
+        if me.pointer.get_distance(cue._grip) > RADIUS / 3 and may_shoot(room):
             cue.velocity = stroke(cue.position, me.pointer)
             room.call(begin_shot, once=("begin", room.state.shots))
             room.emit(knock, "click")
-        cue.grip = None
+        cue._grip = None
 
 
 @game.computer
@@ -185,7 +185,7 @@ def draw(room: Room, screen: Screen) -> None:
     screen.space()
     shooter = room.players.get(room.state.turn)
     waiting = not (room.state.rolling or room.state.winners)
-    cancelled = shooter is room.me and room.bodies["cue"].grip is None
+    cancelled = shooter is room.me and room.bodies["cue"]._grip is None
     if shooter and shooter.pointer_down and waiting and not cancelled:
         draw_cue(room, screen, shooter.pointer)
     for place, player in enumerate(room.players.values()):

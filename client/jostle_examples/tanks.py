@@ -71,7 +71,8 @@ def tank(room: Room, space: pymunk.Space, player: Player) -> pymunk.Body:
     hull, turret, corner = pymunk.Body(10, inf), pymunk.Body(1, inf), CORNERS[player.seat or 0]
     hull.position = turret.position = corner
     hull.angle = turret.angle = Vec2d(-corner.x, 0).angle
-    hull.turret, hull.loaded, hull.pointer = turret, 0, None
+    hull.turret = turret
+    hull._loaded, hull._pointer = 0, None  # a name that starts with _ stays in this tab
     hull.image = HULLS[player.seat or 0][0]
     ring = pymunk.PivotJoint(hull, turret, corner)  # which makes the turret a part of the tank
     ring.hidden = True
@@ -104,15 +105,15 @@ def drive(room: Room, me: Player, dt: float) -> None:
     turn(hull, me.axis, 8)
 
     # The stick aims until the mouse moves.
-    if me.aim or hull.pointer is None:
-        hull.pointer = me.pointer
-    by_mouse = me.pointer != hull.pointer
+    if me.aim or hull._pointer is None:
+        hull._pointer = me.pointer
+    by_mouse = me.pointer != hull._pointer
     turn(hull.turret, me.pointer - hull.position if by_mouse else me.aim, 25)
 
     firing = me.keys & {"MouseLeft", "GamepadRT"} or me.aim.length > 0.95
     is_aimed = abs(hull.turret.angular_velocity) < 5
-    if firing and is_aimed and room.now >= max(hull.loaded, room.state.starts or 0):
-        hull.loaded, way = room.now + RELOAD_SECONDS, hull.turret.rotation_vector
+    if firing and is_aimed and room.now >= max(hull._loaded, room.state.starts or 0):
+        hull._loaded, way = room.now + RELOAD_SECONDS, hull.turret.rotation_vector
         room.spawn(shell, at=hull.position + way / 2, way=way, ownership="fixed", lifetime="player")
         room.emit(flash, hull.position + way, way.angle)
         hull.velocity -= way * 1.5
@@ -237,12 +238,12 @@ def draw(room: Room, screen: Screen) -> None:
     screen.follow(room.me.body or (0, 0), zoom=zoom, bounds=BB(-12, -7, 12, 7))
     screen.background("#14161f")
     screen.image(ARENAS[room.level or 0][0], (0, 0), 24, smooth=False)
-    for _, hull, seat in tanks:
-        hull.image = HULLS[seat][hull.velocity.length > 0.5 and int(room.now * 12) % 2]
     screen.space()
     for player, hull, seat in tanks:
-        at, (_, angle), look = screen.pose(hull)[0], screen.pose(hull.turret), TURRETS[seat]
-        screen.image(look.file, at, 2, angle=angle, frame=look.frame, smooth=False)
+        at, tracks = screen.pose(hull)[0], hull.velocity.length > 0.5 and int(room.now * 12) % 2
+        for part, look in [(hull, HULLS[seat][1])] * tracks + [(hull.turret, TURRETS[seat])]:
+            angle = screen.pose(part)[1]
+            screen.image(look.file, at, 2, angle=angle, frame=look.frame, smooth=False)
         for plate in range(ARMOUR) if state.starts is not None else ():
             whole = plate < ARMOUR - state.wounds.get(player.id, 0)
             middle = at + Vec2d(0.42 * (plate - (ARMOUR - 1) / 2), -1)

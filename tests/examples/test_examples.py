@@ -91,7 +91,7 @@ def test_a_rocket_is_taken_lit_and_seen_to_burst():
     assert ann.room.parent(name) == bob.room.me.avatar
     sim.run(1)
     bob.key_down("Space")
-    sim.run_until(lambda: "burst" in ann.room.data(name))
+    sim.run_until(lambda: ann.room.bodies[name].burst)
     assert ann.room.pose(name)[0].y > 1.5
     assert not ann.room.owns(name)
     sim.run(2)
@@ -105,7 +105,7 @@ def test_a_rocket_that_brushes_its_player_still_goes_up():
     (name,) = fireworks.rockets(ann.room)
     bob.key_up("ArrowLeft")
     bob.key_down("Space")
-    sim.run_until(lambda: "burst" in ann.room.data(name))
+    sim.run_until(lambda: ann.room.bodies[name].burst)
     assert ann.room.pose(name)[0].y > 1.5
 
 

@@ -74,7 +74,7 @@ def go_up(peer, ledge):
     bite = (max(left + 0.8, min(right - 0.8, body.position.x)), top - 0.5)
     under = body.position.y < top - 1
     peer.key_up("Space")
-    if hook and room.joints[hook].max <= 0.8 and left < body.position.x < right:
+    if hook and hook.max <= 0.8 and left < body.position.x < right:
         peer.key_down("Space")
     peer.point(
         bite, down=bool(hook) or (under and body.velocity.y < 1 and not room.me.pointer_down)

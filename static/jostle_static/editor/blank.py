@@ -23,7 +23,6 @@ def level(room, space):
     circle = pymunk.Circle(ball, 0.8)
     circle.mass, circle.friction, circle.elasticity = 0.5, 0.5, 0.8
     space.add(ball, circle)
-    room.share("ball", ball)
 
 
 @game.avatar

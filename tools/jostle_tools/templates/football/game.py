@@ -23,7 +23,7 @@ TEAM_COLORS = "#ff6b57", "#3fa9f5"
 
 @game.setup
 def pitch(room, space):
-    """Runs in every tab, and must build the same level in each."""
+    """Ordinary pymunk. Every body that can move is shared with the other players."""
     space.damping = 0.4
     for edges in [(-20, -20, 20, -5), (-20, 4.5, 20, 20), (-20, -20, -9.5, 20), (9.5, -20, 20, 20)]:
         wall = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*edges))
@@ -38,7 +38,7 @@ def pitch(room, space):
     circle = pymunk.Circle(ball, 0.4)
     circle.mass, circle.elasticity, circle.collision_type, circle.color = 0.5, 0.9, BALL, "white"
     space.add(ball, circle)
-    room.share("ball", ball)
+    space.ball = ball
 
 
 @game.avatar

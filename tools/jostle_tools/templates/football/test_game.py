@@ -15,7 +15,7 @@ def test_a_goal_counts_once_for_everyone(sim):
     for peer in (ann, bob, late):
         assert (peer.room.state.left, peer.room.state.right) == (1, 0)
         assert peer.draw().texts == ["1 : 0"]
-        assert peer.room.bodies["ball"].position.length < 0.1
+        assert peer.room.space.ball.position.length < 0.1
 
 
 def test_only_players_are_told_the_keys(sim):

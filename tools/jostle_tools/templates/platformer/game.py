@@ -22,20 +22,19 @@ def wall(space, left, bottom, right, top):
 
 @game.setup
 def level(room, space):
-    """Runs in every tab, and must build the same level in each."""
+    """Ordinary pymunk. Every body that can move is shared with the other players."""
     space.gravity = 0, -20
     wall(space, -30, -30, 30, FLOOR)
     wall(space, -30, -30, -9.5, 30)
     wall(space, 9.5, -30, 30, 30)
     wall(space, -9.5, -2.6, -7, -2.3)
 
-    for number, place in enumerate([(0, FLOOR + 0.5), (5, FLOOR + 0.5), (5, FLOOR + 1.5)]):
+    for place in [(0, FLOOR + 0.5), (5, FLOOR + 0.5), (5, FLOOR + 1.5)]:
         crate = pymunk.Body()
         crate.position = place
         box = pymunk.Poly.create_box(crate, (0.9, 0.9), radius=0.05)
         box.mass, box.friction, box.color = 1, 0.6, "#dba15a"
         space.add(crate, box)
-        room.share(f"crate{number}", crate)  # now it moves alike in every tab
 
 
 @game.avatar

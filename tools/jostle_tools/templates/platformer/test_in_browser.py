@@ -1,11 +1,13 @@
 """`tabs` opens game.py in real Chromium tabs. A failure leaves screenshots in test-results/."""
 
+CRATE = "body#0.0"  # the first moving body that set-up adds
+
 
 def test_a_crate_that_one_tab_pushes_moves_in_the_other(tabs):
     ann, bob = tabs(2)
-    start = ann.body("crate0")
+    start = ann.body(CRATE)
 
     with bob.holding("ArrowRight"):
-        crate = ann.wait_for_body("crate0", lambda crate: crate.x > start.x + 1)
+        crate = ann.wait_for_body(CRATE, lambda crate: crate.x > start.x + 1)
 
     assert crate.owner == bob.me

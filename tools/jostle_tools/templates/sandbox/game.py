@@ -15,7 +15,7 @@ MOST_BODIES = 100
 
 @game.setup
 def level(room, space):
-    """Runs in every tab, and must build the same level in each."""
+    """Ordinary pymunk. Every body that can move is shared with the other players."""
     space.gravity = 0, -12
     for edges in [(-40, -40, 40, FLOOR), (-40, -40, -9.5, 60), (9.5, -40, 40, 60)]:
         wall = pymunk.Poly.create_box_bb(space.static_body, pymunk.BB(*edges))
@@ -28,26 +28,22 @@ def level(room, space):
         box = pymunk.Poly.create_box(block, (1.1, 1.1), radius=0.05)
         box.mass, box.friction = 1, 0.7
         space.add(block, box)
-        room.share(f"block{number}", block)  # now it moves alike in every tab
 
 
-@game.prefab
-def ball(room, space, x, color):
-    """A recipe for room.spawn, which runs it in every tab with the same arguments."""
+def drop_ball(space, color):
     body = pymunk.Body()
-    body.position = x, 4
+    body.position = random.uniform(-8, 8), 4
     circle = pymunk.Circle(body, 0.5)
     circle.mass, circle.friction, circle.elasticity, circle.color = 0.5, 0.7, 0.8, color
     space.add(body, circle)
-    return body
 
 
 @game.control
 def play(room, me, dt):
-    """Runs 60 times a second."""
+    """Runs 60 times a second. What it does with pymunk happens once, for everyone."""
     room.drag()
-    if "Space" in me.pressed and len(room.bodies) < MOST_BODIES:
-        room.spawn(ball, x=random.uniform(-8, 8), color=me.color)
+    if "Space" in me.pressed and len(room.space.bodies) < MOST_BODIES:
+        drop_ball(room.space, me.color)
         room.play("pop")
 
 
