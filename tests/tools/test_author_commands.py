@@ -177,7 +177,7 @@ SHARE = "space.add(body, shape); room.share('ball', body)"
         (GAME + "def broken(:", "game.py, line 3: SyntaxError"),
         (SETUP.format(1, "room.share('ball', body)"), "Call space.add(body, shape)"),
         (SETUP.format(1, SHARE + "; room.share('ball', body)"), "'ball' is used twice"),
-        (SETUP.format("1 + random.random()", SHARE), "use random.Random(1)"),
+        (SETUP.format("1 + random.Random().random()", SHARE), "with no seed"),
     ],
 )
 def test_a_common_mistake_stops_the_build_and_names_the_fix(folder, source, message):

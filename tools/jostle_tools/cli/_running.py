@@ -84,8 +84,8 @@ def check(file: GameFile, bundle: Bundle) -> None:
     if differs := difference(first, second):
         fail(
             f"A second tab could not join, as its set-up differs from the first's: {differs}. "
-            "@game.setup must build the same level each time: use random.Random(1), not the "
-            "random module, and room.spawn for what varies."
+            "@game.setup must build the same level each time. It may use the random module, but "
+            "not the time or a Random() of its own with no seed."
         )
     present = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
     present |= sys.stdlib_module_names | IN_EVERY_TAB | BROWSER_MODULES
