@@ -261,7 +261,8 @@ def test_a_project_with_media_runs_in_the_editor_when_shared_and_when_downloaded
     editor.click("game.py")
     editor.replace("import pymunk", "import helper\nimport pymunk")
     editor.replace("\n@game.avatar", DRAWN + "\n@game.avatar")
-    until(lambda: page.frame("player2").evaluate(f"window.jostle && {SANDY}") == "Hello")
+    sandy = f"frames.player2.jostle && frames.player2.eval({SANDY!r})"
+    until(lambda: page.evaluate(sandy) == "Hello")
     page.frame("player1").click("#canvas")
     assert editor.output.inner_text() == ""
     link = editor.share()

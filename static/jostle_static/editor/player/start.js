@@ -17,6 +17,10 @@ export let run = seat.latest();
 let joined = "";
 let pythonStarted = false;
 let stuck = 0;
+/** @type {(value?: unknown) => void} */
+let onSettled = () => {};
+/** A change waits for this, or on a slow machine it would make Python start again. */
+export const settled = new Promise((resolve) => (onSettled = resolve));
 
 const isolated = new IsolatedWorker(
   () => run.zip,
@@ -24,6 +28,7 @@ const isolated = new IsolatedWorker(
 );
 
 export const workerFailed = isolated.failed;
+workerFailed.then(onSettled);
 
 export const worker = {
   /** @type {IsolatedWorker["onmessage"]} */
@@ -39,6 +44,8 @@ export const worker = {
 isolated.onmessage = (event) => {
   const { type, data } = event.data;
   if (type === "progress") pythonStarted = data.fraction === 1;
+  if (type === "progress" && pythonStarted) setTimeout(onSettled, 2 * PATIENCE_MS);
+  if (type === "loaded" || type === "failed") onSettled();
   if (type === "probed") clearTimeout(stuck);
   if (type === "news") for (const notice of data.notices ?? []) seat.say(run, String(notice), false);
   worker.onmessage(event);
