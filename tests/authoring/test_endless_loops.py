@@ -90,6 +90,7 @@ def test_an_endless_rule_is_undone_in_one_tab_and_shows_where_it_was(loop):
     assert (runs, refused) == ([True, False], ["The rule score did not finish, and was undone."])
     assert [peer.room.state.points for peer in peers] == [1, 1, 1]
     assert sys.gettrace() in (tracer, None)
+    assert sys.exception() is None
 
 
 def test_a_caller_who_keeps_at_it_is_paused_and_the_others_are_not():

@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 
 import jostle
 from jostle import Game, Player, Room, Screen
+from jostle._physics import tags
 from jostle_relay import create_app
 from jostle_relay._site.editor import pins
 from jostle_relay._site.editor.libraries import prepare_libraries
@@ -73,7 +74,9 @@ def names(tmp_path_factory):
 def test_every_public_member_is_completed_and_no_private_one(names, kind):
     completed = set(names[kind.__name__])
     # `copy` comes from a private class of pymunk's.
-    assert {name for name in dir(kind) if not name.startswith("_")} - {"copy"} <= completed
+    public = {name for name in dir(kind) if not name.startswith("_")} - {"copy"}
+    of_games = {name for name, each in vars(kind).items() if isinstance(each, tags._Noticed)}
+    assert public - of_games <= completed
     assert not [name for name in completed if name.startswith("_")]
 
 

@@ -8,6 +8,7 @@ nothing, no clock is read here, and a pause of the whole process counts as one t
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dis import opmap
 from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
@@ -24,6 +25,8 @@ SET_UP_SECONDS = 20.0
 # After this many ticks past the limit, a stuck library is interrupted wherever it is.
 _TICKS_OF_GRACE = 2
 _LIBRARIES = frozenset({"jostle", "pymunk", "cffi", "msgpack", *sys.stdlib_module_names})
+# An exception raised just before this instruction stays "being handled" for the rest of the process.
+_ENTERS_HANDLER = opmap["PUSH_EXC_INFO"]
 _DEBUGGERS = ("bdb", "pydevd", "_pydevd")
 
 
@@ -72,7 +75,7 @@ class Watchdog:
         """An exception in the middle of Jostle or pymunk could leave a change half made."""
 
         def trace(frame: FrameType, event: str, argument: object) -> Any:
-            if event == "line":
+            if event == "line" and frame.f_code.co_code[frame.f_lasti] != _ENTERS_HANDLER:
                 raise EndlessLoopError(text)  # which also ends the tracing
             if event == "return" and frame is frames[0]:
                 sys.settrace(self._tracer)
