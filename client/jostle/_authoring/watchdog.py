@@ -25,7 +25,7 @@ SET_UP_SECONDS = 20.0
 # After this many ticks past the limit, a stuck library is interrupted wherever it is.
 _TICKS_OF_GRACE = 2
 _LIBRARIES = frozenset({"jostle", "pymunk", "cffi", "msgpack", *sys.stdlib_module_names})
-# An exception raised just before this instruction stays "being handled" for the rest of the process.
+# An exception raised just before this instruction is left "being handled" for good.
 _ENTERS_HANDLER = opmap["PUSH_EXC_INFO"]
 _DEBUGGERS = ("bdb", "pydevd", "_pydevd")
 
