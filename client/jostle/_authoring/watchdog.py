@@ -52,6 +52,10 @@ class Watchdog:
         finally:
             self._limit = outer
 
+    def rest(self) -> None:
+        """No call is running. The last one's frame would keep its whole tab alive."""
+        self._call = None
+
     def tick(self, signal: int, frame: FrameType | None) -> None:
         frames = _authors_frames(frame) if frame else []
         call = frames[0] if frames else None

@@ -39,6 +39,8 @@ class _Ticker:
             yield
         finally:
             self._depth -= 1
+            if not self._depth:
+                watchdog.rest()
 
     def _run(self) -> None:
         last, naps = time.process_time(), 0
