@@ -64,6 +64,7 @@ def ivory_pixels(tab):
     )
 
 
+@pytest.mark.thorough
 def test_tabs_and_cpython_record_the_same_throw_and_show_the_drawn_values(tabs):
     ann, bob = tabs(2)
     anns = ann.me

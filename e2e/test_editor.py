@@ -177,6 +177,7 @@ def test_two_tabs_never_overwrite_each_others_draft(without_players, relay):
     until(lambda: "0, -3" in third.text)
 
 
+@pytest.mark.thorough
 def test_names_are_completed_with_their_docstrings_and_code_is_indented_and_searched(
     without_players, relay
 ):

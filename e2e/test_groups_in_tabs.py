@@ -68,6 +68,7 @@ def is_creator(tab):
     return not tab.page.locator("#creator-controls").evaluate("(node) => node.hidden")
 
 
+@pytest.mark.thorough
 def test_a_code_finds_its_people_and_they_follow_the_creators_pick(tabs):
     ann = tabs.open("Ann")
     tick(ann, "Public")

@@ -23,6 +23,7 @@ def jostle_game(tmp_path):
     return tmp_path / "game.py"
 
 
+@pytest.mark.thorough
 def test_a_modifier_that_is_read_hides_no_key_and_each_bad_sound_is_explained(tabs):
     tab = tabs.open()
     tab.click((0, 0))

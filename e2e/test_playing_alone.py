@@ -73,6 +73,7 @@ def test_a_site_with_no_relay_plays_from_a_plain_file_server(tabs, host):
     assert all(request.startswith(site) for request in tabs.requests)
 
 
+@pytest.mark.thorough
 def test_a_site_offers_play_alone_only_while_its_relay_is_out_of_reach(tabs, host, cable):
     site = host("--relay", cable.url.replace("http", "ws"), "--no-check")
     cable.cut()

@@ -24,6 +24,7 @@ def room_of(tab):
     return parse_qs(urlsplit(tab.page.url).query)["room"][0]
 
 
+@pytest.mark.thorough
 def test_a_snapshot_serves_any_game_and_a_bad_one_is_replaced(tabs, relay):
     tab = tabs.open("Ann", game="playground")
     assert tab.page.evaluate(START) == "cold"

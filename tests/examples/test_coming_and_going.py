@@ -292,6 +292,7 @@ def play_through(name, seed):
 
 
 @pytest.mark.parametrize("name", PLAYS)
+@pytest.mark.grid(7)
 def test_the_game_reaches_its_end(name):
     play_through(name, 1)
 

@@ -55,7 +55,7 @@ def last_moment_block(delay, speed, seed=1):
 
 
 @pytest.mark.parametrize("speed", [9, 15])
-@pytest.mark.grid(2)
+@pytest.mark.grid(1)
 def test_a_shot_that_the_defender_saw_blocked_is_no_goal(speed):
     outcomes = {last_moment_block(step / 60, speed) for step in range(0, 36, 2)}
     assert outcomes == {(True, 0), (False, 1)}

@@ -215,6 +215,7 @@ def chaos(seed, seconds=3, busy=False, predict=False):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.grid(2)
 def test_eight_unreliable_players_agree_once_it_is_quiet(seed):
     chaos(seed, busy=seed == 0)
 
@@ -264,12 +265,14 @@ def brawl(seed, seconds, rtt):
 
 
 @pytest.mark.parametrize(("seed", "rtt"), [(0, 0.1), (1, 0.25)])
+@pytest.mark.grid(1)
 def test_a_brawl_stays_finite_gains_no_energy_and_ends_asleep(seed, rtt):
     assert brawl(seed, 15, rtt)[0] <= 0.02
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "rtt"), [(10, 0.1), (3, 0.25), (16, 0.25)])
+@pytest.mark.grid(1)
 def test_a_heap_of_several_owners_bodies_does_not_keep_waking_itself(seed, rtt):
     assert brawl(seed, 6, rtt)[1] < 30
 

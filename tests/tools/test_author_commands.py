@@ -57,6 +57,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("template", list(Template))
+@pytest.mark.grid(2)
 def test_every_template_passes_its_own_simulated_test(folder, template):
     assert jostle("new", 'Zoë\'s "big"_game', "--template", template).exit_code == 0
     (project,) = folder.iterdir()

@@ -44,6 +44,7 @@ def replace_one(room):
     ("act", "healths"),
     [(hit_what_is_there, [5, 3, 5]), (hit_all, [3, 3, 3]), (replace_one, [3, 3, 5])],
 )
+@pytest.mark.grid(6)
 def test_an_enemy_is_one_object_however_it_is_reached(act, healths, context, predict):
     table = Table(act, context, prepare=prepare, predict=predict)
     table.act(table.bob)

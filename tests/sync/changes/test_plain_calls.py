@@ -100,7 +100,7 @@ CALLS = {
 }
 
 
-@pytest.mark.grid(45)
+@pytest.mark.grid(24)
 @both_trips
 @both_modes
 @pytest.mark.parametrize("context", CONTEXTS)

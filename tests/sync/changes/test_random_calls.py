@@ -2,7 +2,7 @@ import pytest
 from random_calls import play
 
 
-@pytest.mark.grid(4)
+@pytest.mark.grid(2)
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("rtt", [0.1, 0.25])
 @pytest.mark.parametrize("hides", [False, True])
@@ -11,9 +11,11 @@ def test_all_tabs_end_alike_and_each_call_counts_once(predict, hides, rtt, seed)
     play(seed, predict=predict, hides=hides, rtt=rtt)
 
 
+@pytest.mark.thorough
 def test_a_collision_that_a_stalled_tab_finds_again_is_reported_once():
     play(7003, predict=True, rtt=0.25)
 
 
+@pytest.mark.thorough
 def test_a_shot_that_a_restarted_relay_has_lost_keeps_its_attributes_in_rewinds():
     play(7001, predict=True, hides=True, rtt=0.25)

@@ -493,5 +493,6 @@ def sweep_failures(seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.grid(1)
 def test_whatever_fails_at_random_every_tab_stays_in_and_all_agree(seed):
     sweep_failures(seed)

@@ -148,7 +148,7 @@ def test_calls_with_one_key_count_once_whoever_sends_them():
 
 @pytest.mark.parametrize("fate", ["crash", "leave", "disconnect", "reload", "hide", "stall"])
 @pytest.mark.parametrize("step", range(0, 16, 1))
-@pytest.mark.grid(20)
+@pytest.mark.grid(10)
 def test_a_call_takes_effect_once_whenever_the_referee_goes(fate, step):
     sim, ann, bob, cat = three()
     bob.room.claim("ball")

@@ -149,7 +149,7 @@ OTHERS = [("a tug of war over a fixed crate", 0.25), ("the second tows on a chai
 
 
 @pytest.mark.parametrize(("scene", "rtt"), [*product(KINDS, [0.1, 0.25]), *OTHERS])
-@pytest.mark.grid(11)
+@pytest.mark.grid(5)
 def test_every_body_ends_up_about_where_it_would_on_one_machine(scene, rtt):
     found, sim = shares(SCENES[scene], rtt)
     assert found == pytest.approx([1] * len(found), abs=0.1)

@@ -82,7 +82,7 @@ def test_two_players_move_a_crate_that_neither_can_alone(rtt, control, layout):
 
 @RTTS
 @pytest.mark.parametrize("ghosts", [True, False])
-@pytest.mark.grid(2)
+@pytest.mark.grid(1)
 def test_four_players_move_a_crate_that_three_cannot(rtt, ghosts):
     places = [-1.25] * 4 if ghosts else [-2.25, -1.25, -1.75, -2.75]
     game = pushing_game(places, mass=21, ghosts=ghosts)
@@ -233,7 +233,7 @@ def angle_error(sim, plain):
 @RTTS
 @pytest.mark.parametrize("spring", [False, True])
 @pytest.mark.parametrize("places", [(-2, 1.2), (1.2, -2), (-2.2, -1.2, 0.6, 1.3)])
-@pytest.mark.grid(4)
+@pytest.mark.grid(2)
 def test_players_on_a_plank_bring_it_to_one_machines_angle(rtt, spring, places):
     sim, plain = standing(plank_game(spring, places), rtt, len(places))
     assert abs(math.degrees(plain.bodies["plank"].angle)) > 2

@@ -140,6 +140,7 @@ def test_people_take_the_seats_and_computers_take_them_back():
 
 @both_modes
 @pytest.mark.parametrize("how", ["leave", "close", "crash", "disconnect", "hide", "reload"])
+@pytest.mark.grid(6)
 def test_a_computer_outlives_the_tab_that_runs_it(how, predict):
     sim = Sim(walking(goal=-10, predict=predict))
     ann, eve = sim.join("ann"), sim.join("eve", spectate=True)

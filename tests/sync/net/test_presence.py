@@ -152,6 +152,7 @@ def test_a_reload_or_a_long_absence_keeps_the_player_seat_and_avatar(absence):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", ["crash", "disconnect"])
+@pytest.mark.grid(1)
 def test_a_reader_that_stops_costs_the_others_nothing_and_leaves_once(how):
     def build(space):
         return {f"b{n}": ball(space, (n, 0), velocity=(0, 1)) for n in range(40)}

@@ -92,7 +92,7 @@ def ride(rtt, seed=1):
 
 @RTTS
 @pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.grid(2)
+@pytest.mark.grid(1)
 def test_riders_stay_on_the_deck_and_tabs_agree_with_one_that_joins_mid_ride(rtt, seed):
     gap, moving, at_rest = ride(rtt, seed)
     assert gap <= 0.02

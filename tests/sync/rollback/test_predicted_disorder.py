@@ -13,6 +13,7 @@ def sweep_predicted_chaos(seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.grid(1)
 def test_eight_unreliable_players_of_a_predicted_game_agree_once_it_is_quiet(seed):
     sweep_predicted_chaos(seed)
 

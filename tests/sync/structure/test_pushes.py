@@ -52,6 +52,7 @@ def check_acts_once(pusher, mishap, rtt, when):
 
 @pytest.mark.parametrize("mishap", MISHAPS)
 @pytest.mark.parametrize("pusher", PUSHERS)
+@pytest.mark.grid(10)
 def test_a_push_acts_once_with_a_mishap_around_it(pusher, mishap):
     for rtt, when in ((0.1, -2), (0.1, 7), (0.25, 14)):
         check_acts_once(pusher, mishap, rtt, when)
