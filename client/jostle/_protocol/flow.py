@@ -136,6 +136,16 @@ class Flow:
         if not self._measured:
             self.limit, self._measured = max(MIN_BITS_PER_SECOND, bits_per_second), True
 
+    def excuse(self, *, busy: bool) -> None:
+        """A device that cannot keep up echoes late, so what was measured was not its line.
+
+        Rationed snapshots cost it more work than whole ones, and would keep it from recovering.
+        It keeps the allowance for as long as the connection lasts.
+        """
+        if busy:
+            self.limit, self.sluggishness = inf, MOST_SLUGGISHNESS
+            self._first_late, self._draining_to = None, 0
+
     def heartbeat(self, trip: float, now: float) -> None:
         if trip > self._patience + 2 * _QUEUE_SECONDS:
             self._wary_until, self._spacing = now + _WARY_SECONDS, _WARY_BYTES

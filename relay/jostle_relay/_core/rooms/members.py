@@ -6,7 +6,6 @@ from jostle._protocol import actions as a
 from jostle._protocol import ids
 from jostle._protocol import messages as m
 from jostle._protocol.codes import clean_name
-from jostle._protocol.flow import MOST_SLUGGISHNESS
 from jostle_relay._core import authority
 from jostle_relay._core.interest import observers
 from jostle_relay._core.model.context import Context, check_size, merged
@@ -135,7 +134,7 @@ def ping(room: Room, member: Member, ping: m.Ping) -> None:
     member.acknowledge(ping.mail)
     batching.answer(room, member, ping)
     if member.link and ping.round_trip_ms:
-        member.link.flow.sluggishness = MOST_SLUGGISHNESS * (ping.hidden and not ping.poor)
+        member.link.flow.excuse(busy=ping.hidden and not ping.poor)
         member.link.flow.heartbeat(member.round_trip, room.origin + room.now)
     if member.link and ping.thin_bits_per_second:
         # Its bodies are about to go to another tab, and to come back down this line.
