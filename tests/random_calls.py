@@ -240,7 +240,7 @@ def _fault(sim, random, mending):
             peer.leave()
         case "outage" if peer not in mending:
             peer.disconnect()
-            mending[peer] = sim.now + random.uniform(0.2, 2.5)
+            mending[peer] = sim.now + random.uniform(0.2, 3)
         case "hold":
             peer.hold(random.uniform(0.2, 2))
         case "hide":

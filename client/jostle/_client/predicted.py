@@ -304,7 +304,7 @@ class PredictedWorld(World):
         heard = [log.settled for log in others if log.settled is not None and log.settled > oldest]
         horizon = history.at(min(self._sent, history.wrong_from - 1, *heard)).tick
         if horizon < history.wrong_from:
-            self.replica.reconcile(horizon)
+            self.replica.reconcile(horizon, self.reports.unreported())
 
     def _settled(self) -> float:
         """The last tick for which all input is in. Nobody is waited for beyond the window."""

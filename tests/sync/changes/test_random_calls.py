@@ -2,6 +2,11 @@ import pytest
 from random_calls import play
 
 
+def sweep_calls(seed):
+    """Random pymunk calls among faults. Seeds take each mix of mode, visibility and round trip."""
+    play(seed, predict=bool(seed // 4 % 2), hides=bool(seed // 2 % 2), rtt=[0.1, 0.25][seed % 2])
+
+
 @pytest.mark.grid(2)
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("rtt", [0.1, 0.25])

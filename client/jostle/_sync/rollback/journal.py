@@ -96,6 +96,11 @@ class Journal:
         self._corrections.append((when, kept))
         self.schedule(when, partial(self.write, kept))
 
+    def changes_after(self, key: Key, when: int) -> bool:
+        """Or will, once a rewind has put a correction in."""
+        corrected = (key in values for then, values in self._corrections if then > when)
+        return self.log.has_changed(key, when) or any(corrected)
+
     def added(self, body: pymunk.Body) -> None:
         self._new[body] = None
 

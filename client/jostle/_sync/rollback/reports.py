@@ -1,10 +1,11 @@
 """What the simulation has found or done. Every tab has it; one reports it, once it settles."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._sync.net.session import Session
+from jostle._sync.scene.aspects import Key
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
@@ -22,6 +23,8 @@ class Report:
     witness: Callable[[], Entity | None] | None
     """Gives the body whose owner reports it. Without that, it is this tab's own."""
     send: Callable[[], None]
+    keys: Sequence[Key] = ()
+    """What it has changed."""
 
 
 class Reports:
@@ -83,6 +86,10 @@ class Reports:
                     report.send()
                 elif self._settled(owner) < report.tick > self._clock.tick - _KEPT_TICKS:
                     self._waiting.append(report)
+
+    def unreported(self) -> set[Key]:
+        """What has settled here, and waits for a silent witness. The word cannot hold it yet."""
+        return {key for report in self._waiting for key in report.keys}
 
     def restart(self, tick: int) -> None:
         """What was found before a gap can no longer be taken back."""

@@ -191,7 +191,9 @@ class SettledVerdicts(Verdicts):
         elif meeting and not context.chosen and any(d.changes or d.effects for d in deeds):
             send = partial(self._publish, [self._captured(deed) for deed in deeds], meeting)
             key = (meeting.phase, meeting.pair, frozenset(meeting.shapes))
-            self._reports.add(key, Report(deeds[0].tick, lambda: witness(meeting.entities), send))
+            keys = [(change.thing, change.key) for deed in deeds for change in deed.changes]
+            report = Report(deeds[0].tick, lambda: witness(meeting.entities), send, keys)
+            self._reports.add(key, report)
 
     def _is_new(self, thing: Thing) -> bool:
         """Or has been given its ref only in this run, because the game asked for its name."""

@@ -111,7 +111,7 @@ class SettledReplica(Replica):
             self._journal.settle(rewound)
         self.retire(values)
 
-    def reconcile(self, horizon: int) -> None:
+    def reconcile(self, horizon: int, unreported: set[Key]) -> None:
         log, then, values = self._journal.log, moment(horizon, Phase.AFTER_PHYSICS), {}
         for cell, words in list(self._doubts.items()):
             while len(words) > 1 and words[1].tick <= horizon:
@@ -120,10 +120,10 @@ class SettledReplica(Replica):
                 del self._doubts[cell]
                 continue
             key = (cell.thing, cell.key)
-            later = log.has_changed(key, then)
-            if not self._is_clear(cell, words, horizon) or (
-                later and cell.thing.entity and not key[1]
-            ):
+            if key in unreported or not self._is_clear(cell, words, horizon):
+                continue
+            later = self._journal.changes_after(key, then)
+            if later and cell.thing.entity and not key[1]:
                 continue
             if (
                 is_in_a_rewind(cell.key)

@@ -3,6 +3,7 @@
 from jostle._protocol import actions as a
 from jostle._protocol import changes as c
 from jostle._protocol import messages as m
+from jostle._protocol.records import STEP
 from jostle._protocol.schema import MalformedError
 from jostle_relay._core.model.context import Context
 from jostle_relay._core.model.room import Room
@@ -20,7 +21,7 @@ def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     party = any(room.counts_as_owner(member, b) or member.id in b.contenders for b in bodies)
     tick = min(do.tick, room.tick)
     context = Context(room, member, tick, member.id, edit=edit, met=met if party else ())
-    if _is_echo(room, member, edit):
+    if _is_echo(room, member, edit, tick * STEP):
         effects.undo(context, edit.effects)
     else:
         try:
@@ -30,15 +31,15 @@ def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     changes.answer(context, do.serial)
 
 
-def _is_echo(room: Room, member: Member, edit: a.Edit) -> bool:
+def _is_echo(room: Room, member: Member, edit: a.Edit, then: float) -> bool:
     """Or too late: on one machine, a brick that one ball has broken is not there for the next."""
     if not edit.met:
         return False
-    structure, now = room.structure, room.now
-    if edit.contested and structure.collisions.by_another(edit.cause, member.id, now):
+    structure = room.structure
+    if edit.contested and structure.collisions.by_another(edit.cause, member.id, then):
         return True
     bodies = [(c.BODY, number, 0) for ref in edit.met for number in c.subjects(ref)]
-    if any(structure.removed.by_another(ref, member.id, now) for ref in (*edit.met, *bodies)):
+    if any(structure.removed.by_another(ref, member.id, then) for ref in (*edit.met, *bodies)):
         return True
-    structure.collisions.note(edit.cause, member.id, now)
+    structure.collisions.note(edit.cause, member.id, room.now)
     return False

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 
 # Tabs see one collision at most this far apart: two round trips and a playout delay.
 SAME_HIT_SECONDS = 1.0
+# Raising it knows the echo from a tab that was cut off for longer.
+_KEPT_SECONDS = 10.0
 
 
 class Recent:
@@ -14,9 +16,10 @@ class Recent:
         deeds = self._deeds
         deeds.pop(deed, None)
         deeds[deed] = (player, now)
-        while deeds[oldest := next(iter(deeds))][1] < now - SAME_HIT_SECONDS:
+        while deeds[oldest := next(iter(deeds))][1] < now - _KEPT_SECONDS:
             del deeds[oldest]
 
-    def by_another(self, deed: Hashable, player: int, now: float) -> bool:
-        who, when = self._deeds.get(deed, (player, now))
-        return who != player and when > now - SAME_HIT_SECONDS
+    def by_another(self, deed: Hashable, player: int, then: float) -> bool:
+        """Whether another has reported it at about that time, or since."""
+        who, when = self._deeds.get(deed, (player, then))
+        return who != player and when > then - SAME_HIT_SECONDS
