@@ -97,7 +97,9 @@ async function startPython(site, baseUrl, onProgress, snapshot, memory) {
 import sys
 sys.dont_write_bytecode = True
 sys.path[:] = [entry for entry in sys.path if entry not in ("", "${PACKAGES}", "/game")] + ["${PACKAGES}", "/game"]
-import msgpack, pymunk, jostle._browser
+import gc, msgpack, pymunk, jostle._browser
+gc.freeze()
+gc.enable()
 # The standard library's archive never changes, and is slow to list again for each game.
 __import__("zipimport").zipimporter.invalidate_caches = lambda self: None
 `);

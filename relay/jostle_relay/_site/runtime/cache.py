@@ -24,7 +24,7 @@ from jostle_relay._site.runtime import packing, pins, sources
 from jostle_relay._site.runtime.precompiling import precompile
 from jostle_relay._site.runtime.steps import Report, SetupError, quiet
 
-FORMAT = 2  # raise it when packing changes what it writes
+FORMAT = 3  # raise it when packing changes what it writes
 MANIFEST = "manifest.json"
 LIBRARIES_KEPT = 20
 

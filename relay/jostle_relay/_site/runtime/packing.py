@@ -16,7 +16,10 @@ from jostle_relay._site.runtime import pins
 UNUSABLE_STDLIB = (
     *("multiprocessing/", "wsgiref/", "xmlrpc/", "__phello__/", "ctypes/macholib/"),
     *("http/server.py", "ftplib.py", "imaplib.py", "mailbox.py", "poplib.py", "smtplib.py"),
+    *("pty.py", "asyncio/windows_", "concurrent/futures/process.py"),
 )
+# These repeat in Python what is built in.
+SPARE_STDLIB = ("_pyio.py", "_pydatetime.py")
 UNUSED_IN_WHEELS = ("pymunk/tests/", "pymunk/examples/")
 # In packages.zip, where the whole wheels have theirs too.
 CFFI_LICENCE = "_cffi_backend.LICENSE"
@@ -49,7 +52,7 @@ def tab_script(name: str) -> bytes:
 
 def pack(parts: Path, backend: bytes) -> dict[str, bytes]:
     packed = {pin.file: (parts / pin.file).read_bytes() for pin in pins.CORE}
-    stdlib = _members(parts / "python_stdlib.zip", UNUSABLE_STDLIB)
+    stdlib = _members(parts / "python_stdlib.zip", UNUSABLE_STDLIB + SPARE_STDLIB)
     packed["python_stdlib.zip"] = archive(
         stdlib | {"sitecustomize.py": tab_script("code_cache.py")}
     )

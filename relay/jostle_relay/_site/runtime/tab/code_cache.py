@@ -5,6 +5,7 @@ The hooks are private to CPython, whose version is pinned with Pyodide's.
 """
 
 import _imp
+import gc
 import marshal
 import sys
 import zipimport
@@ -27,7 +28,9 @@ def compile_once(path: str, source: bytes) -> "CodeType":
     if stored := used.get(key) or known.get(key):
         code = marshal.loads(stored)
     else:
-        code = compile(source, path, "exec", dont_inherit=True)
+        # Pyodide reads its own docstrings. The standard library's would only be downloaded twice.
+        lean = ".zip/" in path and "pyodide/" not in path
+        code = compile(source, path, "exec", dont_inherit=True, optimize=2 * lean)
     used[key] = stored or marshal.dumps(code)
     return code
 
@@ -62,5 +65,33 @@ def install() -> None:
     vars(zipimport)["_compile_source"] = compile_once
 
 
+def _find_files_without_loading() -> None:
+    """zipimport loads a module once for the name of its file, and then again to run it."""
+    hooks: Any = zipimport
+    plain = hooks.zipimporter.get_filename
+
+    def get_filename(self: "Any", fullname: str) -> "Any":
+        stem, files = hooks._get_module_path(self, fullname), self._get_files()
+        entry = files.get(f"{stem}/__init__.py") or files.get(f"{stem}.py")
+        return entry[0] if entry else plain(self, fullname)
+
+    hooks.zipimporter.get_filename = get_filename
+
+
+def _cache_dataclasses() -> None:
+    """Their methods are written out as text, and compiled, at each start."""
+    import dataclasses
+
+    def run(text: str, module: "dict[str, Any]", names: "dict[str, Any]") -> None:
+        path = str(module.get("__file__"))
+        ours = path.startswith("/lib/")
+        exec(compile_once("<string>", text.encode()) if ours else text, module, names)
+
+    vars(dataclasses)["exec"] = run
+
+
 if __name__ == "sitecustomize":
+    gc.disable()  # Starting makes no garbage. The page turns it on again.
     install()
+    _find_files_without_loading()
+    _cache_dataclasses()

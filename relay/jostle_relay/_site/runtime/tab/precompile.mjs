@@ -9,6 +9,8 @@ const { loadPyodide } = await import(pathToFileURL(join(folder, "pyodide.mjs")))
 const pyodide = await loadPyodide({
   indexURL: folder,
   lockFileContents: { info: { abi_version: abi }, packages: {} },
+  // Columns are a seventh of the code, and serve only to underline a traceback's lines.
+  env: { PYTHONNODEBUGRANGES: "1" },
   fsInit(FS) {
     if (existsSync(cache)) FS.writeFile("/lib/bytecode.bin", readFileSync(cache));
     FS.writeFile("/lib/packages.zip", readFileSync(join(folder, "packages.zip")));
