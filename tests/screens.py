@@ -11,6 +11,7 @@ from itertools import islice
 import pymunk
 
 from jostle._physics import geometry
+from jostle._physics.constraints import Prop
 from jostle._protocol.arbitration import BY_CONTACT
 from jostle._protocol.records import TELEPORTED
 
@@ -236,6 +237,8 @@ class Screens:
             bodies = joint.a, joint.b
             # A hand's joint has an end that is neither shared nor scenery.
             if moved.isdisjoint(ends) or not all(body.space for body in bodies):
+                continue
+            if isinstance(joint, Prop):  # It is no joint of the game's, and is never drawn.
                 continue
             true = [(body.angle, *body.position) for body in bodies]
             drawn = [screen.poses.get(end, pose) for end, pose in zip(ends, true, strict=True)]

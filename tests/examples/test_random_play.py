@@ -93,15 +93,15 @@ class Party:
         self.joined += 1
         name, rtt = f"p{self.joined}", rtt or self.random.choice(self.rtts)
         try:
-            peer = self.sim.join(name, rtt)
+            return self.sim.join(name, rtt)
         except JoinError:
-            peer = self.sim.join(name, rtt, spectate=True)
-        peer._client.advice = None  # It takes time, and nobody reads it.
-        return peer
+            return self.sim.join(name, rtt, spectate=True)
 
     def step(self):
         if LINE == "stalls" and self.sim._steps % 180 == 0:
             self.peers[self.sim._steps // 180 % 3].hold(0.3)
+        for peer in self.sim.peers:  # Advice takes time, and nobody reads it.
+            peer._client.advice = peer._client._worlds.diagnosis = None
         self.sim.step()
         self.screens.look()
 

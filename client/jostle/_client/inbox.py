@@ -60,7 +60,7 @@ class Inbox:
             case m.Broke() if self._session.mail.is_new(message, now):
                 world.broke(message)
             case m.Suspend() if entity := world.scene.registry.by_number.get(message.body):
-                world.suspension.set(entity, message.suspended)
+                world.suspension.told(entity, message.suspended)
             case m.Ordered():
                 world.platforms.ordered(message)
             case m.Rolled():

@@ -191,7 +191,8 @@ class PredictedWorld(World):
             self._start_anew(last)
             return
         overdue = history.wrong_from <= history.present - HISTORY + _TRIM_TICKS
-        if history.wrong_from < inf and (self.pacing.may_rewind or overdue or missed):
+        urgent, history.is_torn = history.is_torn or overdue or missed, False
+        if history.wrong_from < inf and (self.pacing.may_rewind or urgent):
             self.pacing.rewound(*self.simulation.rewind())
         if missed:
             self.simulation.catch_up(last)

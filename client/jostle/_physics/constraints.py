@@ -17,6 +17,12 @@ _ANCHORS = ("anchor_a", "anchor_b")
 _NEVER_NEGATIVE = ("max_force", "max_bias", "error_bias")
 
 
+class Prop(pymunk.SlideJoint):
+    """Jostle's own stand-in for a floor. It is not drawn, and no picture has to keep it closed."""
+
+    hidden = True
+
+
 class Kind(NamedTuple):
     """The constructor takes `points` and then `numbers`. `others` are set afterwards."""
 

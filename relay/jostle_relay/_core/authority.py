@@ -263,8 +263,17 @@ def _rightful_owner(room: Room, body: Body, best: Member | None) -> tuple[int, m
     if best is None:
         return owner.id if owner else 0, "inherited"
     if owner and owner.live and (body.held or fitness(owner) <= fitness(best)):
-        return owner.id, "inherited"
+        return _sighted(room, body, owner).id, "inherited"
     return best.id, "lent" if home else "inherited"
+
+
+def _sighted(room: Room, body: Body, owner: Member) -> Member:
+    """One who cannot see what a body rests on can only hold it still, so another is better."""
+    kept = body.held or body.keeper == owner.id or body.terms.policy not in ("touch", "shared")
+    if kept or not (body.supports and supports.is_blind(room, owner, body)):
+        return owner
+    other = heir(each for each in body.viewers.values() if not supports.is_blind(room, each, body))
+    return other if other and fitness(other) <= fitness(owner) else owner
 
 
 def settle(room: Room) -> None:
@@ -274,7 +283,8 @@ def settle(room: Room) -> None:
         if not room.interest.unsettled:
             return
         changed, room.interest.unsettled = list(room.interest.unsettled), {}
-        rebalance(room, [body for body in changed if room.bodies.get(body.number) is body])
-        for body in [*changed, *[load for each in changed for load in each.load]]:
-            if room.bodies.get(body.number) is body:
-                supports.review(room, body)
+        changed += [load for each in changed for load in each.load]
+        present = [body for body in dict.fromkeys(changed) if room.bodies.get(body.number) is body]
+        rebalance(room, present)
+        for body in present:
+            supports.review(room, body)

@@ -86,7 +86,10 @@ class Ownership:
         if asked and kind != "move":
             return
         linked = [] if kind == "move" else island(self._scene.registry, touched, kind)
-        wholes = dict.fromkeys([entity, *[each.whole for each in linked]])
+        severed = self._scene.severed.bodies()
+        if kind in BY_CONTACT and touched in severed:
+            return  # This tab could only hold it still.
+        wholes = dict.fromkeys([entity, *[each.whole for each in linked if each not in severed]])
         group = [member for whole in wholes for member in whole.members]
         if refusal := self._objection(group, kind, anchor, impact):
             if kind in BY_CONTACT:

@@ -57,6 +57,11 @@ class Suspension:
                 self.set(entity, True)
                 self._lost[entity] = supports
 
+    def told(self, entity: Entity, suspended: bool) -> None:
+        if not suspended:
+            self._scene.severed.acquit(entity)
+        self.set(entity, suspended)
+
     def set(self, entity: Entity, suspended: bool) -> None:
         for member in entity.members:
             self._set(member, suspended)
@@ -76,10 +81,14 @@ class Suspension:
         self._lost.pop(entity, None)
 
     def before_step(self) -> None:
-        """The game may still move one."""
+        """The game may still move one. A severed body would tear its joint open for everyone."""
         for entity, pose in list(self.held.items()):
             if entity in self.held and entity.motion() != pose:
                 self.set(entity, False)
+        for entity, hidden in self._scene.severed.bodies().items():
+            if entity.mode is Mode.SIMULATED:
+                self.set(entity.whole, True)
+                self._lost[entity.whole] = hidden
 
     def after_step(self) -> None:
         for entity, pose in self.held.items():

@@ -134,14 +134,15 @@ class Arbiter:
             self._auto_claim.claim_touched([p for p in pairs if p[0].player or p in leading])
 
     def _take_leads(self) -> None:
-        tick = self._clock.tick
+        tick, severed = self._clock.tick, self._scene.severed.bodies()
         tied = {end for link in self._links if link.tied for end in link[:2]}
         mutual = {end for link in self._links if link.mutual for end in link[:2]}
 
         def may_replay(whole: Entity) -> bool:
             doubted = self._doubted.get(whole, tick) > tick or whole in self.ghosts.strays
             trusted = whole in tied or not doubted
-            return whole.is_dynamic and trusted and whole.mode is not Mode.ATTACHED
+            free = whole.is_dynamic and whole.mode is not Mode.ATTACHED and whole not in severed
+            return free and trusted
 
         replayed = influences.replayed(self._links, may_replay)
         for leader, follower, is_mutual, _, _ in self._links:

@@ -14,6 +14,7 @@ from jostle._physics import motion
 from jostle._physics.internals import has_joints
 from jostle._physics.relaxation import Figure, Link, Probe, relax
 from jostle._protocol.records import Motion
+from jostle._sync.scene.easing import STRIDE_VIEWS
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
@@ -21,8 +22,6 @@ from .snapshot_buffer import in_world
 
 # A joint may be drawn this far open. Raising it moves pictures less often.
 _SLACK_VIEWS = 1 / 300
-# Raising it closes a wider gap at once, with a larger jump.
-_MOST_VIEWS_PER_STEP = 1 / 42
 # Raising it looks after more copies, in a slower step.
 _MAX_COPIES = 32
 
@@ -50,7 +49,7 @@ def close(scene: Scene, suspects: Iterable[Entity]) -> None:
         if (f := figures.get(e.body))
     }
     longest = max(abs(complex(dx, dy)) for _, dx, dy in moves.values())
-    share = min(1, scene.span * _MOST_VIEWS_PER_STEP / longest) if longest else 1
+    share = min(1, scene.span * STRIDE_VIEWS / longest) if longest else 1
     for entity, (turn, dx, dy) in moves.items():
         scene.smoothing.nudge(entity, (turn * share, dx * share, dy * share))
 

@@ -74,7 +74,8 @@ def build_level(
     drew, scenery_end = _set_up(scene, runner, builder, seeds)
     scene.space.take_reading()
     entities = scene.registry.set_up
-    has_rules = game.visibility or any(entity.terms.rules for entity in entities)
+    has_rules = bool(game.visibility or any(entity.terms.rules for entity in entities))
+    scene.severed.may_hide = has_rules
 
     def listing(entity: Entity) -> Listing:
         check_body(entity)

@@ -62,6 +62,8 @@ class Spawning:
         for entity in list(registry.by_name.values()):
             if entity.number not in keep and not entity.is_platform:
                 self.remove(entity)
+                if self._scene.severed.may_hide:
+                    self._scene.severed.hide(entity)
             elif entity.mine:
                 for member in entity.members:
                     self._scene.dirty.restart(member)
@@ -180,6 +182,8 @@ class Spawning:
                     if gone.hidden:
                         self._motions.losing_sight(entity)
                     self.remove(entity)
+                    if gone.hidden:
+                        self._scene.severed.hide(entity)
 
         self._timeline.after(gone.sender, gone.tick, remove)
 

@@ -165,6 +165,7 @@ class Corrections:
             journal.placed_at[entity] = tick_of(when)
         if is_new and entity.whole is entity:
             journal.arrived(entity, when)
+            self.footing.unpin(tick_of(when) - 1)
         if history.savepoints:
             edit = partial(put, entity.body, now)
             if when < journal.now:

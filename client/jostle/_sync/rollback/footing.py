@@ -1,15 +1,18 @@
 """Holding up other tabs' bodies that stand on something out of this tab's sight.
 
 The relay does not say what they stand on. But such a body falls here, while its owner has it level.
-It is then hung from a rope so long that it acts as a floor, until its owner has it lower.
+It is then hung from a rope so long that it acts as a floor, until its owner has it lower. One
+that is jointed to a hidden body is pinned instead, wherever its owner last had it.
 """
 
 from collections.abc import Container
 from dataclasses import dataclass
 from math import inf
 
-import pymunk
+from pymunk import Vec2d
 
+from jostle._physics import motion
+from jostle._physics.constraints import Prop
 from jostle._physics.relaxation import Probe
 from jostle._physics.space import jointed_to
 from jostle._protocol.records import STEP, Motion
@@ -30,9 +33,10 @@ _FALLING_STEPS, _LEVEL_STEPS = 1.5, 0.25
 @dataclass(slots=True, eq=False)
 class _Floor:
     entity: Entity
-    rope: pymunk.SlideJoint
+    rope: Prop
     pose: Motion
     since: int
+    is_pin: bool
     until: float = inf
 
 
@@ -71,12 +75,12 @@ class Footing:
             if (self.may_hide or entity in resting) and not entity.mine and entity.is_dynamic
             if self.is_falling(entity, savepoint) and self.is_level(told)
         ]
-        for entity in wrong if fallen else ():
+        hanging = [e for e in self._scene.severed.bodies() if e in wrong and not e.mine]
+        for entity in wrong if fallen or hanging else ():
             self._space.reindex(entity.body)
-        for entity in fallen:
-            told = wrong[entity]
-            if not (self._lasting(entity, savepoint.tick, told) or self._stands(entity, told)):
-                self._lay(entity, savepoint.tick, told)
+        for entity in hanging + [e for e in fallen if not self._stands(e, wrong[e])]:
+            if not self._lasting(entity, savepoint.tick, wrong[entity]):
+                self._lay(entity, savepoint.tick, wrong[entity])
 
     def _stands(self, entity: Entity, pose: Motion) -> bool:
         """Whether something that this tab has may be what holds it up."""
@@ -90,24 +94,32 @@ class Footing:
 
     def _lay(self, entity: Entity, tick: int, pose: Motion) -> None:
         self._end(entity, tick)
-        body, length = entity.body, self._scene.span * _ROPE_VIEWS
-        centre = body.center_of_gravity
-        top = body.local_to_world(centre) - self._space.gravity.scale_to_length(length)
-        rope = pymunk.SlideJoint(self._space.static_body, body, top, centre, 0, length)
-        rope.hidden = True
+        body, is_pin = entity.body, entity in self._scene.severed.bodies()
+        centre, length = body.center_of_gravity, 0 if is_pin else self._scene.span * _ROPE_VIEWS
+        top = body.local_to_world(centre) - self._space.gravity.normalized() * length
+        rope = Prop(self._space.static_body, body, top, centre, 0, length)
         arrivals = [(e, at) for e, at in self._arrived.items() if at > tick]
         ends = [at for e, at in arrivals if e.whole is not entity.whole and _are_near(entity, e)]
-        self._floors.append(_Floor(entity, rope, pose, tick, min(ends, default=inf)))
+        self._floors.append(_Floor(entity, rope, pose, tick, is_pin, min(ends, default=inf)))
 
     def _lasting(self, entity: Entity, tick: int, told: Motion) -> list[_Floor]:
         floors = [each for each in self._floors if each.entity is entity]
-        return [
-            f for f in floors if f.since <= tick <= f.until and self._drop(f, told) > -self._wrong
-        ]
+        return [f for f in floors if f.since <= tick <= f.until and self._is_on(f, told)]
+
+    def _is_on(self, floor: _Floor, told: Motion) -> bool:
+        drop = self._drop(floor, told)
+        return drop <= self._wrong if floor.is_pin else drop > -self._wrong
 
     def _drop(self, floor: _Floor, told: Motion) -> float:
-        down = self._space.gravity.normalized()
-        return down.dot((told[1] - floor.pose[1], told[2] - floor.pose[2]))
+        way = Vec2d(told[1] - floor.pose[1], told[2] - floor.pose[2])
+        return way.length if floor.is_pin else self._space.gravity.normalized().dot(way)
+
+    def unpin(self, tick: int) -> None:
+        """A body has been in sight since this tick, and holds what is jointed to it."""
+        severed = self._scene.severed.bodies()
+        for floor in self._floors:
+            if floor.is_pin and floor.entity not in severed:
+                floor.until = min(floor.until, tick)
 
     def told(self, tick: int, told: dict[Entity, Motion]) -> None:
         for floor in self._floors:
@@ -131,6 +143,10 @@ class Footing:
 
     def arrange(self, tick: int) -> None:
         """Before each tick's physics."""
+        if tick > self._now:
+            for entity in self._scene.severed.bodies():
+                if not (entity.mine or self.holds(entity)):
+                    self._lay(entity, tick - 1, motion.read(entity.body))
         self._now = tick
         for floor in self._floors:
             able = floor.entity.body.space and floor.entity.is_dynamic

@@ -38,6 +38,8 @@ class History:
         """The last tick that has been run."""
         self.wrong_from: float = inf
         """The first tick that must be run again."""
+        self.is_torn = False
+        """Until then a joint may be wide open, so the rewind must not be put off."""
         self._joints: dict[pymunk.Constraint, internals.JointMemory] = {}
         self._revision = -1
 

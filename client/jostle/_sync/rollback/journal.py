@@ -4,7 +4,7 @@
 `update`, an event, a rule or a button, or on the relay's word) runs once, so its outcome is kept.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from math import inf
@@ -47,6 +47,8 @@ class Journal:
         self._scheduled: dict[int, list[Edit]] = {}
         self._corrections: list[tuple[int, dict[Key, Any]]] = []
         """Those among `_scheduled`. A word that comes later, of an earlier moment, voids one."""
+        self._removals: list[tuple[int, dict[Key, Any]]] = []
+        """Those among `_own` that take something out. Its return, as of earlier, voids one."""
         self._run_from = 0
         self._since: int | None = None
         self._placed: dict[pymunk.Body, Motion] = {}
@@ -76,17 +78,19 @@ class Journal:
         if when is None or when == self.now:
             edit()
             self.keep(edit)
+            if any(not (key or value) for (_, key), value in kept.items()):
+                self._removals.append((self.now, kept))
         elif when > self.now:
             self.schedule(min(when, self.now + 3 * WINDOW), edit)
             if at_once := {k: v for k, v in kept.items() if _is_needed_at_once(k)}:
                 self.write(at_once)
                 self.keep(partial(self.write, at_once))
         else:
-            for corrected in [each for then, each in self._corrections if then >= when]:
-                for key in corrected.keys() & values.keys():
-                    del corrected[key]
+            _void(self._corrections, values, when)
             known = all(is_same(self.log.value_at(k, when), v) for k, v in values.items())
             self.schedule(when, edit, doubt=not known)
+            if not known and any(isinstance(thing.part, pymunk.Constraint) for thing, _ in values):
+                self._history.is_torn = True
             if now := {key: value for key, value in kept.items() if not (known and key[1])}:
                 self.write(now)
 
@@ -105,14 +109,17 @@ class Journal:
         self._new[body] = None
 
     def arrived(self, entity: Entity, when: int) -> None:
-        """A body that has just been built has been there since then."""
+        """A body that has just been built has been there since then, with its joints."""
         key = (entity.thing, PRESENCE)
         self.log.note(key, self.now, False)
-        edit = partial(self.write, {key: True})
         if when < self.now and self._history.savepoints:
-            self.schedule(when, edit)
+            parts = [each for each in entity.thing.dependants if each.wanted]
+            joints = [each for each in parts if isinstance(each.part, pymunk.Constraint)]
+            values: dict[Any, bool] = {key: True} | {(joint, PRESENCE): True for joint in joints}
+            _void(self._removals, values, when)
+            self.schedule(when, partial(self.write, values))
         else:
-            self.keep(edit)
+            self.keep(partial(self.write, {key: True}))
 
     def schedule(self, when: int, edit: Edit, *, doubt: bool = True) -> None:
         """What another tab did at some moment, which may be past or still to come."""
@@ -214,6 +221,7 @@ class Journal:
     def trim(self, before: int) -> None:
         self.log.trim(before)
         self._corrections = [each for each in self._corrections if each[0] > before]
+        self._removals = [each for each in self._removals if each[0] > before]
         for edits in (self._own, self._scheduled):
             for when in [each for each in edits if each <= before]:
                 del edits[when]
@@ -227,6 +235,12 @@ def put(body: pymunk.Body, new: Motion) -> None:
             pymunk.Body.update_position(body, 0)  # clears the solver's pending correction
             body.force, body.torque = (0, 0), 0
         motion.write(body, new)
+
+
+def _void(edits: list[tuple[int, dict[Key, Any]]], keys: Iterable[Key], since: int) -> None:
+    for values in [each for when, each in edits if when >= since]:
+        for key in values.keys() & keys:
+            del values[key]
 
 
 def _plain(values: Mapping[Key, Any]) -> dict[Key, Any]:

@@ -4,18 +4,19 @@ A linkage, or set of jointed bodies, is eased as one: its centre of mass along i
 shape by one factor. The result is then relaxed, so that it opens no joint and enters no wall.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from math import hypot
 
 import pymunk
 from pymunk import Vec2d
 
 from jostle._physics import detour, motion
-from jostle._physics.course import Course, Vector, kept_share
+from jostle._physics.constraints import Prop
+from jostle._physics.course import EASE_PER_STEP, Course, Vector, kept_share
 from jostle._physics.internals import has_joints, joints_of
 from jostle._physics.motion import Offset
 from jostle._physics.relaxation import Figure, Link, Probe, relax
-from jostle._protocol.records import QUANTA_PER_VIEW, Motion
+from jostle._protocol.records import QUANTA_PER_VIEW, STEP, Motion
 
 from .entity import Entity
 from .registry import Registry
@@ -46,6 +47,10 @@ _MAX_CAREFUL = 32
 _GOAL_STEP_VIEWS = 1 / 400
 # A wall may keep a body this far from its goal for good.
 _GOAL_SLACK_VIEWS = 1 / 20
+# The most that a picture gains on its body in a step. Raising it closes a wide joint sooner, with
+# a larger jump.
+STRIDE_VIEWS = 1 / 42
+_KEPT = 1 - EASE_PER_STEP
 NO_OFFSET: Offset = (0.0, 0.0, 0.0)
 _ZERO = Vec2d(0, 0)
 
@@ -129,7 +134,8 @@ class Easing:
     def _joints(self, entity: Entity) -> list[pymunk.Constraint]:
         """A joint that may not correct its error is a brake, and holds nothing in place."""
         present = self._space.constraints
-        return [joint for joint in joints_of(entity.body) if joint in present and joint.max_bias]
+        joints = (joint for joint in joints_of(entity.body) if not isinstance(joint, Prop))
+        return [joint for joint in joints if joint in present and joint.max_bias]
 
     def ease(
         self,
@@ -150,6 +156,8 @@ class Easing:
         first.goal = goal
         errors = [(turn, dx - gx, dy - gy) for turn, dx, dy in offsets]
         eased = self._eased(trues, errors, corrections, frame)
+        if first.held_up:  # A wall has ended the arc that it was to follow.
+            eased = [(turn * _KEPT, dx * _KEPT, dy * _KEPT) for turn, dx, dy in errors]
         if goal == _ZERO and all(map(self._is_too_small, eased)):
             return self._end(trues)
         before, meant = _size(trues, errors), _size(trues, eased)
@@ -157,6 +165,7 @@ class Easing:
         if first.detour or first.blocked == _BLOCKED_TICKS:
             eased = self._diverted(first, trues, eased)
         eased, blocked, sunk = self._relaxed(trues, eased)
+        eased = self._in_stride(trues, offsets, eased)
         first.blocked = (first.blocked + 1) % _SEARCH_TICKS if blocked and goal == _ZERO else 0
         first.place = Vec2d(*next(iter(trues.values()))[1:3]) + eased[0][1:]
         left = _size(trues, [(turn, dx - goal.x, dy - goal.y) for turn, dx, dy in eased])
@@ -169,6 +178,35 @@ class Easing:
             self.cut = list(trues)
             return self._end(trues)
         return eased
+
+    def joined(
+        self, trues: Mapping[Entity, Motion], known: Mapping[Entity, Offset]
+    ) -> dict[Entity, Offset]:
+        """Offsets for the new members of a linkage, which hang them on the others' pictures."""
+        _, dx, dy = next(iter(known.values()), NO_OFFSET)
+        figures = {}
+        for entity, true in trues.items():
+            shown = motion.displaced(true, known.get(entity, (0.0, dx, dy)))
+            reach = None if entity in known else entity.reach
+            figures[entity.body] = Figure(entity.body, true[:3], shown[:3], reach)
+        new = [entity for entity in trues if entity not in known]
+        relax(self._space, self._links(new, figures), {}, self._space.passages.has_let_through)
+        return {entity: _offset_of(figures[entity.body]) for entity in new}
+
+    def _in_stride(
+        self, trues: Mapping[Entity, Motion], offsets: list[Offset], eased: list[Offset]
+    ) -> list[Offset]:
+        """A joint that has just been added may be metres open. Its ends slide together."""
+        pairs = list(zip(offsets, eased, strict=True))
+        stride = max(hypot(new[1] - old[1], new[2] - old[2]) for old, new in pairs)
+        most = self._span * STRIDE_VIEWS + max(hypot(*t[3:5]) for t in trues.values()) * STEP
+        if stride <= most:
+            return eased
+        share = most / stride
+        return [
+            (a + (turn - a) * share, x + (dx - x) * share, y + (dy - y) * share)
+            for (a, x, y), (turn, dx, dy) in pairs
+        ]
 
     def _diverted(
         self, correction: _Correction, trues: Mapping[Entity, Motion], offsets: list[Offset]
@@ -243,16 +281,15 @@ class Easing:
             if _length(entity, offset) > self._span * _NEAR_VIEWS and entity.is_dynamic:
                 correction = self._corrections[entity]
                 probes[figure] = correction.probe = correction.probe or Probe(entity.body)
-        joints = {joint: None for entity in trues for joint in self._joints(entity)}
-        links = [link for joint in joints if (link := self._link(joint, figures))]
+        links = self._links(trues, figures)
         if not (links or probes):
             return offsets, False, 0.0
         blocked, sunk = relax(self._space, links, probes, self._space.passages.has_let_through)
-        relaxed = [
-            (f.pose[0] - f.true[0], f.pose[1] - f.true[1], f.pose[2] - f.true[2])
-            for f in figures.values()
-        ]
-        return relaxed, blocked, sunk
+        return list(map(_offset_of, figures.values())), blocked, sunk
+
+    def _links(self, entities: Iterable[Entity], figures: dict[pymunk.Body, Figure]) -> list[Link]:
+        joints = {joint: None for entity in entities for joint in self._joints(entity)}
+        return [link for joint in joints if (link := self._link(joint, figures))]
 
     def _link(self, joint: pymunk.Constraint, figures: dict[pymunk.Body, Figure]) -> Link | None:
         """None for one to a body that no other tab knows of, such as a hand's."""
@@ -269,6 +306,11 @@ class Easing:
             ends.append(figure)
         # In a hand-over, one end may follow the new owner a step or two before the other does.
         return Link(joint, ends[0], ends[1], trusted=len(sources) < 2)
+
+
+def _offset_of(figure: Figure) -> Offset:
+    pose, true = figure.pose, figure.true
+    return pose[0] - true[0], pose[1] - true[1], pose[2] - true[2]
 
 
 def _length(entity: Entity, offset: Offset) -> float:

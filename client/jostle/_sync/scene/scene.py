@@ -17,6 +17,7 @@ from .dirty import Dirty
 from .entity import Entity
 from .modes import Modes
 from .registry import Registry
+from .severed import Severed
 from .signal import Signal
 from .smoothing import Smoothing
 from .things import Thing
@@ -47,6 +48,9 @@ class Scene:
         self.adopted = Signal()
         """Sent once this tab has taken a copy over, and has chosen the state to carry on from."""
         self.reshaped = Signal()
+        self.severed = Severed(self.registry)
+        self.added.connect(self.severed.forget)
+        self.removed.connect(self.severed.forget)
 
     def want(self, thing: Thing, wanted: bool) -> None:
         """The space follows at `arrange`."""
@@ -65,7 +69,7 @@ class Scene:
         """A body that is in the registry is now complete, and takes part."""
         for member in entity.members:
             member.weigh()
-            self.smoothing.jumped(member)
+            self.smoothing.appeared(member)
             self.added.emit(member)
 
     def dismiss(self, entity: Entity) -> None:

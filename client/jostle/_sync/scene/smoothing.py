@@ -44,6 +44,8 @@ class Smoothing:
         """Those that are simulated here, but drawn where their owners have them at rest."""
         self._earlier: tuple[Reading, dict[Entity, Offset]] = (self._space.reading, {})
         self._jumped: set[int] = set()
+        self._new: set[Entity] = set()
+        """Come since the last step, so that they have no picture to slide from."""
         self._frame: Frame | None = None
         self._frame_revision = -1
         self._rows: dict[int, int] = {}
@@ -74,7 +76,7 @@ class Smoothing:
 
     def show_at(self, entity: Entity, shown: Motion) -> None:
         offset = motion.gap(shown, self._rest_of(entity) or entity.motion())
-        if any(offset) and self._clock.has_just_woken:
+        if any(offset) and (self._clock.has_just_woken or entity in self._new):
             self.jumped(entity)
         elif any(offset):
             self._offsets[entity] = offset
@@ -125,6 +127,10 @@ class Smoothing:
         self._jumped.add(entity.id)
         self._frame = None
 
+    def appeared(self, entity: Entity) -> None:
+        self.jumped(entity)
+        self._new.add(entity)
+
     def begin_step(self) -> None:
         self._earlier = (self._space.reading, self._from_bodies())
         self._jumped.clear()
@@ -132,6 +138,7 @@ class Smoothing:
 
     def ease(self) -> None:
         """After the physics: bring each picture nearer to its body."""
+        new, self._new = self._new, set()
         if not self._offsets:
             return
         self._frame = None
@@ -150,8 +157,12 @@ class Smoothing:
             done.update(linkage)
             for entity in linkage:
                 self._space.passages.observe(entity.body)
+            trues = {entity: entity.motion() for entity in linkage}
+            if not new.isdisjoint(linkage):
+                known = {e: self._offsets.get(e, NO_OFFSET) for e in linkage if e not in new}
+                self._offsets |= self._easing.joined(trues, known)
             offsets = self._easing.ease(
-                {entity: entity.motion() for entity in linkage},
+                trues,
                 [self._offsets.pop(entity, NO_OFFSET) for entity in linkage],
                 seed.riding.motion() if seed.riding else None,
             )

@@ -3,7 +3,7 @@
 from jostle._protocol import messages as m
 from jostle._protocol.records import SUSPENDED, Record
 from jostle_relay._core.model.room import Room
-from jostle_relay._core.model.state import Body
+from jostle_relay._core.model.state import Body, Member
 
 
 def note(room: Room, body: Body, record: Record) -> None:
@@ -26,11 +26,15 @@ def rest_on(room: Room, body: Body, numbers: tuple[int, ...]) -> None:
         room.interest.unsettled[body] = None
 
 
+def is_blind(room: Room, member: Member, body: Body) -> bool:
+    supports = [room.bodies[number] for number in body.supports if number in room.bodies]
+    return any(not room.sees(member, support) for support in supports)
+
+
 def review(room: Room, body: Body) -> None:
     if not (owner := room.members.get(body.owner)):
         return
-    supports = [room.bodies[number] for number in body.supports if number in room.bodies]
-    blind = any(not room.sees(owner, support) for support in supports)
+    blind = is_blind(room, owner, body)
     if blind != (body.suspended_for == owner.id):
         body.suspended_for = owner.id if blind else 0
         owner.send(m.Suspend(body.number, blind))

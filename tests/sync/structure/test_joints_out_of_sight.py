@@ -1,0 +1,90 @@
+"""A chain that hangs from a hidden body stays up, whoever owns, pushes or watches it."""
+
+import pymunk
+import pytest
+from scenes import ball, box, trace
+from screens import joint_gap
+
+from jostle import Game
+from jostle.testing import Sim
+from jostle.visibility import Always, RuleSet
+
+both_modes = pytest.mark.parametrize("predict", [False, True])
+
+
+def chain(predict):
+    """Four links hang 1 m apart. Bob's avatar floats beside the lowest, and cannot see the top."""
+    game = Game(predict=predict, visibility=RuleSet(Always()))
+
+    @game.setup
+    def level(room, space):
+        space.gravity, above = (0, -10), space.static_body
+        for n in range(4):
+            link = box(space, (0, 4 - n), (0.2, 0.8), 0.5)
+            space.add(pymunk.PivotJoint(above, link, (0, 4.5 - n)))
+            room.share(f"link{n}", above := link)
+
+    @game.avatar
+    def hand(room, space, player):
+        return ball(space, (-5 + 4 * player.seat, 1), body_type=pymunk.Body.KINEMATIC)
+
+    game.control(lambda room, me, dt: setattr(me.body, "velocity", me.axis * 2))
+    sim = Sim(game, rtt=0.25)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    ann.room.blacklist("link0", bob.room.me.id)
+    sim.run(1)
+    assert "link0" not in bob.room.bodies
+    return sim, ann, bob
+
+
+def lowest(sim, seconds):
+    heights = trace(sim, seconds, lambda: [peer.room.pose("link1")[0].y for peer in sim.peers])
+    return min(map(min, heights))
+
+
+@both_modes
+def test_a_player_who_cannot_see_its_top_swings_it_and_does_not_tear_it_off(predict):
+    sim, ann, bob = chain(predict)
+    bob.stick((1, 0))
+    assert lowest(sim, 0.8) > 2.85
+    assert bob.room.pose("link3")[0].x > 0.3
+    bob.stick((0, 0))
+    assert lowest(sim, 2) > 2.85
+    assert ann.room.owns("link1")
+
+
+@both_modes
+def test_it_is_held_still_if_nobody_who_sees_the_top_can_take_it(predict):
+    sim, ann, bob = chain(predict)
+    ann.room.bodies["link3"].velocity = 2, 0
+    sim.run(0.5)
+    ann.leave()
+    assert min(trace(sim, 2, lambda: bob.room.pose("link1")[0].y)) > 2.85
+    assert bob.room.owns("link1")
+
+
+@both_modes
+def test_it_falls_for_everyone_once_the_hidden_top_is_despawned(predict):
+    sim, ann, bob = chain(predict)
+    ann.room.despawn("link0")
+    ann.room.bodies["link1"].activate()
+    sim.run(0.2)
+    ann.leave()
+    sim.run(3)
+    assert bob.room.pose("link1")[0].y < -5
+
+
+def test_in_a_predicted_room_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint():
+    sim, ann, bob = chain(True)
+    ann.room.bodies["link3"].velocity = 4, 0
+    sim.run(0.6)
+    widest = 0
+    for turn in range(10):
+        ann.room.blacklist("link3", bob.room.me.id, turn % 2 == 0)
+        for _ in range(6):
+            sim.step()
+            if "link3" in bob.room.bodies:
+                (joint,) = bob.room.bodies["link3"].constraints
+                poses = [bob.room.pose(name) for name in ("link2", "link3")]
+                widest = max(widest, joint_gap(joint, *[(a, *place) for place, a in poses]))
+    assert 0 < widest < 0.1
