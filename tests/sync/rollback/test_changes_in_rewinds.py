@@ -7,7 +7,7 @@ import pymunk
 import pytest
 from accounts import assert_alike
 from doings import both_trips, tap
-from scenes import ball, box
+from scenes import ball, box, trace
 
 from jostle import Game, UsageError
 from jostle.testing import Sim
@@ -205,3 +205,41 @@ def test_steering_by_a_velocity_func_works_after_standing_still():
     sim.run(1)
     places = [peer.room.players[1].body.position.x for peer in sim.peers]
     assert places == pytest.approx([5, 5], abs=0.1)
+
+
+def test_a_body_that_update_makes_kinematic_stays_stopped_through_rewinds():
+    sim, ann, bob = runners(build=lambda room, space: room.share("puck", ball(space, (0, -5))))
+    puck = ann.room.bodies["puck"]
+    puck.velocity = 3, 0
+    fidget(sim, bob, 0.5)
+    puck.body_type, stopped = pymunk.Body.KINEMATIC, puck.position
+    fidget(sim, bob, 1)
+    for peer in sim.peers:
+        assert peer.room.pose("puck")[0] == pytest.approx(stopped, abs=0.01)
+
+
+@pytest.mark.parametrize(("silence", "how"), [(1, "hold"), (3, "hold"), (3, "disconnect")])
+def test_a_collision_counts_once_however_long_its_witness_is_silent(silence, how):
+    """Only once the relay gives the witness up may the count be taken back, until she returns."""
+
+    def build(room, space):
+        box(space, (0, 0), (0.2, 2), body_type=pymunk.Body.STATIC, collision_type=2, sensor=True)
+        space.laps = 0
+
+        def count(arbiter, space, data):
+            space.laps += 1
+
+        space.on_collision(1, 2, begin=count)
+
+    sim, ann, bob = runners(build=build)
+    ann.stick((1, 0))
+    sim.run_until(lambda: ann.room.me.body.position.x > -1)
+    ann.hold(silence) if how == "hold" else ann.disconnect()
+    sim.run(0.5)
+    ann.stick((0, 0))
+    seen = trace(sim, silence, lambda: bob.room.space.laps)
+    ann.reconnect()
+    seen += trace(sim, 3, lambda: bob.room.space.laps)
+    assert set(seen) <= ({1} if silence == 1 else {0, 1})
+    sim.join("late")
+    assert [peer.room.space.laps for peer in sim.peers] == [1] * 3

@@ -8,6 +8,7 @@ sent at once. A rewind that adds the same again is given the real thing in its p
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from math import inf
 from typing import Any
 
 import pymunk
@@ -116,6 +117,9 @@ class SettledVerdicts(Verdicts):
 
     def _lasting(self, context: Context, deeds: list[Deed]) -> None:
         """What every tab does for itself is confirmed as late as the simulation is."""
+        for change in [change for deed in deeds for change in deed.changes]:
+            if change.key == c.WEIGHT:
+                self._reweighed(change)
         if context.standing is None and context.role is not Role.GREETING:
             later = [[c for c in deed.changes if c.key and c.thing.ref] for deed in deeds]
             for deed, changes in zip(deeds, later, strict=True):
@@ -126,6 +130,13 @@ class SettledVerdicts(Verdicts):
                     self._journal.keep(partial(self._redo, context, changes, own))
         super().settle(deeds)
 
+    def _reweighed(self, change: Change) -> None:
+        """A new type stops a body, in a rewind too. So its motion is kept, and not the change."""
+        if change.old[0] != change.new[0]:
+            self._journal.added(change.thing.part)
+        if change.thing.entity and change.thing.entity.mine:
+            self._journal.edited[change.thing.entity] = inf
+
     def keep(self, deeds: list[Deed], parcel: Parcel | None = None) -> None:
         journal = self._journal
         for deed in deeds:
@@ -134,8 +145,6 @@ class SettledVerdicts(Verdicts):
                 journal.log.note((change.thing, change.key), journal.now, change.old)
                 if not change.key and change.new and isinstance(change.thing.part, pymunk.Body):
                     journal.added(change.thing.part)
-                if change.key == c.WEIGHT and change.thing.entity and change.thing.entity.mine:
-                    journal.edited[change.thing.entity] = float("inf")
             if changes:
                 journal.keep(partial(self._redo, deed.context, changes, None))
         for entity in [e for e in parcel.born.values() if e.thing.wanted] if parcel else ():
