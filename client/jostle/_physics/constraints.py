@@ -18,9 +18,7 @@ _NEVER_NEGATIVE = ("max_force", "max_bias", "error_bias")
 
 
 class Prop(pymunk.SlideJoint):
-    """Jostle's own stand-in for a floor. It is not drawn, and no picture has to keep it closed."""
-
-    hidden = True
+    """Jostle's own stand-in for a floor. No picture has to keep it closed."""
 
 
 class Kind(NamedTuple):

@@ -98,6 +98,7 @@ class Footing:
         centre, length = body.center_of_gravity, 0 if is_pin else self._scene.span * _ROPE_VIEWS
         top = body.local_to_world(centre) - self._space.gravity.normalized() * length
         rope = Prop(self._space.static_body, body, top, centre, 0, length)
+        rope.hidden = True
         arrivals = [(e, at) for e, at in self._arrived.items() if at > tick]
         ends = [at for e, at in arrivals if e.whole is not entity.whole and _are_near(entity, e)]
         self._floors.append(_Floor(entity, rope, pose, tick, is_pin, min(ends, default=inf)))
