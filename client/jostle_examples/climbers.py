@@ -130,7 +130,7 @@ def draped(room: Room, start: Vec2d, end: Vec2d, length: float) -> list[Vec2d]:
     """Points along a slack rope, which hangs down until it lies on rock."""
     sag, points = math.sqrt(max(0, length**2 - start.get_distance(end) ** 2)) / 2, []
     (x0, y0), (dx, dy), rock = start, end - start, pymunk.ShapeFilter(mask=ROCK)
-    for along in (n / 10 for n in range(11)):
+    for along in (n / 6 for n in range(7)):
         x, y, drop = x0 + dx * along, y0 + dy * along, sag * along * (1 - along) * 8 / 3
         hit = room.space.segment_query_first((x, y), (x, y - drop), 0.05, rock)
         points.append(Vec2d(x, y - drop * (hit.alpha if hit else 1)))

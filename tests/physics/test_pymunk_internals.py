@@ -93,6 +93,21 @@ def test_the_short_cuts_agree_with_an_arbiter_from_either_side(space):
     assert sorted(checked) == [(True, False), (True, True), (True, True)]
 
 
+def test_overlaps_are_those_of_a_shape_query(space):
+    crate, probe = box(space, (0.5, 1)), pymunk.Poly.create_box(pymunk.Body(1, 1), (1, 1))
+    box(space, (0, 0.5), sensor=True)
+    found = internals.overlaps_at(space, probe, (0.2, 0, 0.4), walls_only=False)
+    assert (probe.body.angle, probe.body.position) == (0.2, (0, 0.4))
+    assert found == [
+        (shape, max(-point.distance for point in contact.points), contact.normal)
+        for shape, contact in space.shape_query(probe)
+        if not shape.sensor
+    ]
+    assert {shape.body for shape, _, _ in found} == {crate, space.static_body}
+    walls = internals.overlaps_at(space, probe, (0.2, 0, 0.4), walls_only=True)
+    assert [shape.body for shape, _, _ in walls] == [space.static_body]
+
+
 def test_contacts_are_seen_from_either_side(space):
     lower, upper = box(space, (0, 0.49)), box(space, (0, 1.48))
     space.step(STEP)

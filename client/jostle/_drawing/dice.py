@@ -38,7 +38,7 @@ _PIPS = {
     5: [(-1, -1), (-1, 1), (0, 0), (1, -1), (1, 1)],
     6: [(-1, -1), (-1, 0), (-1, 1), (1, -1), (1, 0), (1, 1)],
 }
-_CIRCLE = [(cos(tau * i / 14), sin(tau * i / 14)) for i in range(14)]
+_CIRCLE = [(cos(tau * i / 10), sin(tau * i / 10)) for i in range(10)]
 # A face reaches most of the way round the die's rounded edge.
 _FACE_DEPTH, _FACE_HALF, _FACE_ROUNDING = 0.49, 0.455, 0.11
 _FACE = [
@@ -81,8 +81,9 @@ class Picture:
 
     def _add(self, patches: Iterable[Patch]) -> None:
         middle_x, middle_y, scale = self._x, self._y, self._scale
+        rise = scale * self._up
         for points, color, width in patches:
-            placed = [(middle_x + x * scale, middle_y + y * scale * self._up) for x, y in points]
+            placed = [(middle_x + x * scale, middle_y + y * rise) for x, y in points]
             self._screen.polygon(placed, color, width=width * scale, fixed=self._fixed)
 
 
@@ -135,7 +136,7 @@ def _shadow(centre: Vector, corners: list[Vector]) -> list[Patch]:
     """Three layers, which spread and fade with height."""
     height = centre[2] - 0.5
     outline = _hull([_cast(corner) for corner in corners])
-    outline = _bevelled(_bevelled(outline))
+    outline = _bevelled(outline)
     x, y = _cast(centre)
     patches: list[Patch] = []
     for layer in range(3):
@@ -161,7 +162,7 @@ def _bevelled(points: list[Flat]) -> list[Flat]:
     return [
         (ax + (bx - ax) * share, ay + (by - ay) * share)
         for (ax, ay), (bx, by) in zip(points, [*points[1:], points[0]], strict=True)
-        for share in (0.15, 0.85)
+        for share in (0.2, 0.8)
     ]
 
 

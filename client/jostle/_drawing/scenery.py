@@ -70,8 +70,9 @@ class Scenery:
         if assigned or rearranged:
             most = max(len(self._shapes), len(space.constraints))
             self._last_turn = self._turn + most // REREAD_PER_FRAME + 1
+        if search or self._turn < self._last_turn:
+            stale += _share(self._shapes, self._turn + 1)
         self._turn += 1
-        stale += _share(self._shapes, self._turn)
         changed = {shape: record for shape in stale if (record := self._refresh(shape))}
         pictures = self._sprites.changes([*removed, *changed], search=search)
         if records := [*changed.values(), *pictures]:

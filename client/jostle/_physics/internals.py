@@ -3,7 +3,7 @@
 import struct
 from array import array
 from collections import deque
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from itertools import count, repeat
 from typing import Any
@@ -122,6 +122,30 @@ def _note_contact(arbiter: pymunk.Arbiter, found: list[tuple[pymunk.Body, Vec2d]
     raw = arbiter._arbiter
     other, normal = raw.body_a if raw.swapped else raw.body_b, lib.cpArbiterGetNormal(raw)
     found.append((ffi.from_handle(lib.cpBodyGetUserData(other)), Vec2d(-normal.x, -normal.y)))
+
+
+def overlaps_at(
+    space: pymunk.Space, shape: pymunk.Shape, pose: Sequence[float], *, walls_only: bool
+) -> list[tuple[pymunk.Shape, float, Vec2d]]:
+    """As `shape_query`, with its body put at an angle, x and y. Each solid shape that it is in,
+    how deep, and which way. Those that are left out are never collided with it."""
+    raw, (angle, x, y) = shape._shape, pose
+    body, near = lib.cpShapeGetBody(raw), list[pymunk.Shape]()
+    lib.cpBodySetAngle(body, angle)
+    lib.cpBodySetPosition(body, (x, y))
+    bounds, sieve = lib.cpShapeCacheBB(raw), lib.cpShapeGetFilter(raw)
+    handle = ffi.new_handle((space, near))
+    lib.cpSpaceBBQuery(space._space, bounds, sieve, lib.ext_cpSpaceBBQueryFunc, handle)
+    found = []
+    for other in near:
+        theirs = other._shape
+        if walls_only and lib.cpBodyGetType(lib.cpShapeGetBody(theirs)) == _DYNAMIC:
+            continue
+        met = lib.cpShapesCollide(raw, theirs)
+        if met.count and not lib.cpShapeGetSensor(theirs):
+            depth = -min([met.points[index].distance for index in range(met.count)])
+            found.append((other, depth, Vec2d(met.normal.x, met.normal.y)))
+    return found
 
 
 def corners_of(polygon: pymunk.Poly) -> list[tuple[float, float]]:

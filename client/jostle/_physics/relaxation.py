@@ -10,6 +10,7 @@ from math import cos, hypot, inf, sin
 import pymunk
 
 from . import geometry
+from .internals import overlaps_at
 
 # Raising either holds longer chains and tighter corners more exactly, in a slower step.
 _JOINT_SWEEPS = 12
@@ -121,24 +122,17 @@ class Probe:
         self, space: pymunk.Space, pose: list[float]
     ) -> dict[pymunk.Shape, tuple[float, pymunk.Vec2d]]:
         """The same as `touches`, for the shapes that cannot give way."""
-        return {
-            wall: touch
-            for wall, touch in self.touches(space, pose).items()
-            if wall.body and wall.body.body_type != pymunk.Body.DYNAMIC
-        }
+        return self.touches(space, pose, walls_only=True)
 
     def touches(
-        self, space: pymunk.Space, pose: list[float]
+        self, space: pymunk.Space, pose: list[float], *, walls_only: bool = False
     ) -> dict[pymunk.Shape, tuple[float, pymunk.Vec2d]]:
         """For each solid shape: how deep the probe is in it, and which way."""
-        self._body.angle, self._body.position = pose[0], (pose[1], pose[2])
         found: dict[pymunk.Shape, tuple[float, pymunk.Vec2d]] = {}
         for shape in self._shapes:
-            for wall, contact in space.shape_query(shape):
-                if not wall.sensor:
-                    depth = max((-point.distance for point in contact.points), default=0)
-                    if wall not in found or depth > found[wall][0]:
-                        found[wall] = depth, contact.normal
+            for wall, depth, way in overlaps_at(space, shape, pose, walls_only=walls_only):
+                if wall not in found or depth > found[wall][0]:
+                    found[wall] = depth, way
         return found
 
 
@@ -148,7 +142,8 @@ def relax(
     """Move the figures' poses. Returns whether a wall was in the way, and how deep they stay."""
     slop, blocked = space.collision_slop, False
     stops: list[tuple[Figure, pymunk.Vec2d, float]] = []
-    _sweep(links, stops, slop)
+    if links:
+        _sweep(links, stops, slop)
     allowed: dict[Figure, dict[pymunk.Shape, tuple[float, pymunk.Vec2d]]] = {}
     for rounds_left in range(_WALL_ROUNDS, -1, -1):
         stops, deepest = [], 0.0

@@ -18,6 +18,7 @@ LOOKS = frozenset({"color", "hidden", "image"})
 _DRAWN = LOOKS | {"body", "body_type", "sensor", "anchor_a", "anchor_b", "groove_a", "groove_b"}
 # In place of an attribute's name, for the methods that change one without assigning to it.
 IMPULSE, RESIZE = "#impulse", "#resize"
+_ABSENT: Any = object()
 
 
 class Watcher(Protocol):
@@ -51,7 +52,7 @@ def tag_of(part: object) -> Any:
 
 
 class Looks:
-    """Counts the changes, to anything, that may alter how it is drawn."""
+    """Counts the changes, to anything that has a tag, that may alter how it is drawn."""
 
     assignments = 0
 
@@ -70,10 +71,11 @@ def making() -> Iterator[list[Part]]:
 
 
 def _assign(part: Any, name: str, value: Any) -> None:
-    if name in _DRAWN:
-        Looks.assignments += 1
     if (tag := part._tag) is not None:
-        tag.watcher.before_set(tag, name)
+        if name in _DRAWN:
+            Looks.assignments += 1
+        if name[0] != "_" or vars(part).get(name, _ABSENT) is not value:
+            tag.watcher.before_set(tag, name)
     elif _made and name in internals.MADE:
         _made[-1].append(part)
     object.__setattr__(part, name, value)
@@ -111,8 +113,6 @@ def _wrap_pymunk() -> None:
 
 
 _wrap_pymunk()
-
-_ABSENT: Any = object()
 
 
 class _Noticed:

@@ -1,4 +1,4 @@
-"""Quick readers for nearly all that a relay is sent. They take nothing that the schema would not.
+"""Quick readers for nearly all traffic. They take nothing that the schema would not.
 
 Each returns None for whatever is out of the ordinary, and leaves that to the schema.
 """

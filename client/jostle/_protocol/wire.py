@@ -14,6 +14,10 @@ _packer = msgpack.Packer(default=flatten, unicode_errors="replace")
 _repack = msgpack.Packer().pack
 _HELLO, _INPUT, _PING, _SNAPSHOT = TAGS[Hello], TAGS[Input], TAGS[Ping], TAGS[Snapshot]
 _read_upward = reader(Upward)
+_DOWNWARD_SHORTCUTS: dict[int | None, Any] = {
+    _SNAPSHOT: shortcuts.snapshot,
+    _INPUT: shortcuts.input,
+}
 # How a frame that is just one snapshot starts, without records and with them.
 _LONE_SNAPSHOT = (b"\x91\x95\x00", b"\x91\x96\x00")
 
@@ -65,7 +69,12 @@ def _check_version(hello: tuple[Any, ...]) -> None:
 
 
 def read_downward(frame: bytes) -> list[Downward]:
-    return list(map(reader(Downward), _unpack(frame)))
+    read, messages = reader(Downward), list[Downward]()
+    for item in _unpack(frame):
+        tag = item[0] if type(item) is tuple and item and type(item[0]) is int else None
+        quick = _DOWNWARD_SHORTCUTS.get(tag)
+        messages.append((quick and quick(item)) or read(item))
+    return messages
 
 
 def _unpack(frame: bytes) -> tuple[Any, ...]:

@@ -11,8 +11,8 @@ from math import inf
 import pymunk
 
 from jostle._physics import motion
-from jostle._physics.internals import has_joints
-from jostle._physics.relaxation import Figure, Link, Probe, relax
+from jostle._physics.internals import has_joints, joints_of
+from jostle._physics.relaxation import Figure, Link, relax
 from jostle._protocol.records import Motion
 from jostle._sync.scene.easing import STRIDE_VIEWS
 from jostle._sync.scene.entity import Entity
@@ -32,16 +32,17 @@ def close(scene: Scene, suspects: Iterable[Entity]) -> None:
     if not copies or len(copies) > _MAX_COPIES:
         return
     figures: dict[pymunk.Body, Figure] = {}
-    if not any(link.excess() > scene.quantum for link in _links(scene, copies, figures)):
-        return
+    for truly in (False, True):  # The first look is quick, and is usually all.
+        if not any(link.excess() > scene.quantum for link in _links(scene, copies, figures, truly)):
+            return
     for entity in copies:  # What is jointed to one that moves has to go along.
-        for joint in entity.body.constraints:
+        for joint in joints_of(entity.body):
             for other in map(scene.registry.of, (joint.a, joint.b)):
                 if other and other not in copies and _is_loose(other) and len(copies) < _MAX_COPIES:
                     copies.append(other)
     figures.clear()
-    links = _links(scene, copies, figures)
-    probes = {figures[each.body]: Probe(each.body) for each in copies if each.body in figures}
+    links = _links(scene, copies, figures, True)
+    probes = {figures[each.body]: each.probe for each in copies if each.body in figures}
     relax(scene.space, links, probes, scene.space.passages.has_let_through)
     moves = {
         e: [now - was for now, was in zip(f.pose, f.true, strict=True)]
@@ -59,9 +60,12 @@ def _is_loose(entity: Entity) -> bool:
     return entity.is_dynamic and not (entity.mine or entity.attachment or entity.track.rest)
 
 
-def _links(scene: Scene, copies: list[Entity], figures: dict[pymunk.Body, Figure]) -> list[Link]:
+def _links(
+    scene: Scene, copies: list[Entity], figures: dict[pymunk.Body, Figure], truly: bool
+) -> list[Link]:
+    """If `truly`, each allows for how open its joint really is."""
     links = []
-    for joint in {joint: None for entity in copies for joint in entity.body.constraints}:
+    for joint in {joint: None for entity in copies for joint in joints_of(entity.body)}:
         ends = [(body, scene.registry.of(body)) for body in (joint.a, joint.b)]
         shared = all(entity or body.body_type == pymunk.Body.STATIC for body, entity in ends)
         if not (shared and joint.max_bias and joint in scene.space.constraints):
@@ -71,7 +75,8 @@ def _links(scene: Scene, copies: list[Entity], figures: dict[pymunk.Body, Figure
                 pose = (scene.smoothing.motion(entity) if entity else motion.read(body))[:3]
                 reach = entity.reach if entity and entity in copies else None
                 figures[body] = Figure(body, pose, pose, reach)
-        slack = scene.span * _SLACK_VIEWS + _true_opening(joint, [entity for _, entity in ends])
+        slack = scene.span * _SLACK_VIEWS
+        slack += _true_opening(joint, [entity for _, entity in ends]) if truly else 0
         links.append(Link(joint, figures[joint.a], figures[joint.b], trusted=False, slack=slack))
     return links
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable
+from math import floor
 
 from jostle._protocol.budget import DELTA_BYTES, RECORD_BYTES, Budget, weight
 from jostle._protocol.records import ANGLE_QUANTUM, DELTA, Motion
@@ -70,9 +71,9 @@ class BulkSender:
                 continue
             try:
                 deltas[entity.number] = pack(
-                    round((angle - base[0]) * per_radian),
-                    round((x - base[1]) * per_unit),
-                    round((y - base[2]) * per_unit),
+                    floor((angle - base[0]) * per_radian + 0.5),  # It is quicker than `round`.
+                    floor((x - base[1]) * per_unit + 0.5),
+                    floor((y - base[2]) * per_unit + 0.5),
                     vx,
                     vy,
                     spin,

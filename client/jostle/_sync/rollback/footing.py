@@ -13,7 +13,6 @@ from pymunk import Vec2d
 
 from jostle._physics import motion
 from jostle._physics.constraints import Prop
-from jostle._physics.relaxation import Probe
 from jostle._physics.space import jointed_to
 from jostle._protocol.records import STEP, Motion
 from jostle._sync.scene.entity import Entity
@@ -89,7 +88,7 @@ class Footing:
             return not self.may_hide
         down = self._space.gravity.normalized()
         x, y = down * self._scene.span * _BENEATH_VIEWS + pose[1:3]
-        touches = Probe(entity.body).touches(self._space, [pose[0], x, y]).items()
+        touches = entity.probe.touches(self._space, [pose[0], x, y]).items()
         return any(way.dot(down) > 0 and shape.body not in members for shape, (_, way) in touches)
 
     def _lay(self, entity: Entity, tick: int, pose: Motion) -> None:

@@ -1,6 +1,6 @@
 """Which of this tab's objects each ref stands for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, ValuesView
 from random import Random
 from typing import Any
 
@@ -161,6 +161,10 @@ class Joints(Mapping[str, pymunk.Constraint]):
 
     def __iter__(self) -> Iterator[str]:
         return iter([name for name, thing in self.by_name.items() if belongs(thing)])
+
+    def values(self) -> ValuesView[pymunk.Constraint]:
+        """As they are now. Games go through these on every step."""
+        return {name: thing.part for name, thing in self.by_name.items() if belongs(thing)}.values()
 
     def __len__(self) -> int:
         return sum(map(belongs, self.by_name.values()))

@@ -56,16 +56,15 @@ _ZERO = Vec2d(0, 0)
 
 
 class _Correction:
-    __slots__ = ("blocked", "course", "detour", "goal", "held_up", "place", "probe", "seen")
+    __slots__ = ("blocked", "course", "detour", "goal", "held_up", "place", "seen")
 
     def __init__(self) -> None:
         self.course = Course()
         self.goal = _ZERO
         self.held_up = self.blocked = 0
-        self.place = _ZERO
-        """Where the first of its linkage was last drawn."""
+        self.place: tuple[Motion, Offset] = ((0, 0, 0, 0, 0, 0), NO_OFFSET)
+        """The true motion and the offset at which the first of its linkage was last drawn."""
         self.detour: list[Vec2d] = []
-        self.probe: Probe | None = None
         self.seen: Vector | None = None
 
 
@@ -123,7 +122,7 @@ class Easing:
     def linkage(self, seed: Entity, movable: Callable[[Entity], bool]) -> list[Entity]:
         """It and what is jointed to it, however indirectly, and has the same owner."""
         linkage = [seed]
-        for entity in linkage:
+        for entity in linkage if has_joints(seed.body) else ():
             for joint in self._joints(entity):
                 other = self._registry.of(joint.b if joint.a is entity.body else joint.a)
                 alike = other and (self.all_in_present or other.owner == seed.owner)
@@ -133,9 +132,10 @@ class Easing:
 
     def _joints(self, entity: Entity) -> list[pymunk.Constraint]:
         """A joint that may not correct its error is a brake, and holds nothing in place."""
+        if not (joints := joints_of(entity.body)):
+            return joints
         present = self._space.constraints
-        joints = (joint for joint in joints_of(entity.body) if not isinstance(joint, Prop))
-        return [joint for joint in joints if joint in present and joint.max_bias]
+        return [j for j in joints if j in present and j.max_bias and not isinstance(j, Prop)]
 
     def ease(
         self,
@@ -152,27 +152,31 @@ class Easing:
         corrections = [self._of(entity) for entity in trues]
         first = corrections[0]
         steady = goal.get_distance(first.goal) < self._span * _GOAL_STEP_VIEWS
-        gx, gy = first.goal if steady else goal
-        first.goal = goal
+        (gx, gy), first.goal, is_goalless = first.goal if steady else goal, goal, goal == _ZERO
         errors = [(turn, dx - gx, dy - gy) for turn, dx, dy in offsets]
         eased = self._eased(trues, errors, corrections, frame)
         if first.held_up:  # A wall has ended the arc that it was to follow.
             eased = [(turn * _KEPT, dx * _KEPT, dy * _KEPT) for turn, dx, dy in errors]
-        if goal == _ZERO and all(map(self._is_too_small, eased)):
+        if is_goalless and all(map(self._is_too_small, eased)):
             return self._end(trues)
-        before, meant = _size(trues, errors), _size(trues, eased)
-        eased = [(turn, dx + goal.x, dy + goal.y) for turn, dx, dy in eased]
+        aimed, (x, y) = eased, goal
+        if not is_goalless:
+            eased = [(turn, dx + x, dy + y) for turn, dx, dy in eased]
+        wanted = eased
         if first.detour or first.blocked == _BLOCKED_TICKS:
             eased = self._diverted(first, trues, eased)
         eased, blocked, sunk = self._relaxed(trues, eased)
         eased = self._in_stride(trues, offsets, eased)
-        first.blocked = (first.blocked + 1) % _SEARCH_TICKS if blocked and goal == _ZERO else 0
-        first.place = Vec2d(*next(iter(trues.values()))[1:3]) + eased[0][1:]
-        left = _size(trues, [(turn, dx - goal.x, dy - goal.y) for turn, dx, dy in eased])
-        slack = 0 if goal == _ZERO else self._span * _GOAL_SLACK_VIEWS
-        # Joints can hold it up too, as when a link of a chain is drawn a whole turn round.
-        blocked = blocked or left - meant > (before - meant) * _UNDONE > 0
-        held_up = blocked and left > max(slack, before * _HELD_UP)
+        first.blocked = (first.blocked + 1) % _SEARCH_TICKS if blocked and is_goalless else 0
+        first.place = next(iter(trues.values())), eased[0]
+        held_up = False
+        if eased is not wanted:
+            before, meant = _size(trues, errors), _size(trues, aimed)
+            left = _size(trues, [(turn, dx - x, dy - y) for turn, dx, dy in eased])
+            slack = 0 if is_goalless else self._span * _GOAL_SLACK_VIEWS
+            # Joints can hold it up too, as when a link of a chain is drawn a whole turn round.
+            blocked = blocked or left - meant > (before - meant) * _UNDONE > 0
+            held_up = blocked and left > max(slack, before * _HELD_UP)
         first.held_up = first.held_up + 1 if held_up else max(0, first.held_up - 1)
         if first.held_up > _PATIENCE_TICKS or sunk > self._span * _SQUEEZED_VIEWS:
             self.cut = list(trues)
@@ -197,9 +201,10 @@ class Easing:
         self, trues: Mapping[Entity, Motion], offsets: list[Offset], eased: list[Offset]
     ) -> list[Offset]:
         """A joint that has just been added may be metres open. Its ends slide together."""
-        pairs = list(zip(offsets, eased, strict=True))
-        stride = max(hypot(new[1] - old[1], new[2] - old[2]) for old, new in pairs)
-        most = self._span * STRIDE_VIEWS + max(hypot(*t[3:5]) for t in trues.values()) * STEP
+        pairs, most = list(zip(offsets, eased, strict=True)), self._span * STRIDE_VIEWS
+        stride = max([hypot(new[1] - old[1], new[2] - old[2]) for old, new in pairs])
+        if stride > most:
+            most += max(hypot(*true[3:5]) for true in trues.values()) * STEP
         if stride <= most:
             return eased
         share = most / stride
@@ -218,15 +223,15 @@ class Easing:
         def is_clear(place: Vec2d) -> bool:
             dx, dy = place - eased
             for entity, (angle, x, y) in zip(trues, shown, strict=True):
-                probe = self._corrections[entity].probe
-                walls = probe.overlaps(self._space, [angle, x + dx, y + dy]) if probe else {}
+                pose = [angle, x + dx, y + dy]
+                walls = entity.probe.overlaps(self._space, pose) if entity.is_dynamic else {}
                 for wall, (depth, _) in walls.items():
                     if depth > deep and not self._space.passages.has_let_through(entity.body, wall):
                         return False
             return True
 
         stride = min(self._span * _DETOUR_VIEWS, max(entity.reach for entity in trues))
-        start, end = correction.place, eased - offsets[0][1:]
+        start, end = Vec2d(*motion.displaced(*correction.place)[1:3]), eased - offsets[0][1:]
         if not stride or detour.is_in_sight(start, end, stride, is_clear):
             correction.detour = []
         elif not correction.detour:
@@ -279,12 +284,13 @@ class Easing:
             shown = motion.displaced(true, offset)
             figure = figures[entity.body] = Figure(entity.body, true[:3], shown[:3], entity.reach)
             if _length(entity, offset) > self._span * _NEAR_VIEWS and entity.is_dynamic:
-                correction = self._corrections[entity]
-                probes[figure] = correction.probe = correction.probe or Probe(entity.body)
+                probes[figure] = entity.probe
         links = self._links(trues, figures)
         if not (links or probes):
             return offsets, False, 0.0
         blocked, sunk = relax(self._space, links, probes, self._space.passages.has_let_through)
+        if not (links or blocked):
+            return offsets, False, sunk
         return list(map(_offset_of, figures.values())), blocked, sunk
 
     def _links(self, entities: Iterable[Entity], figures: dict[pymunk.Body, Figure]) -> list[Link]:
