@@ -36,7 +36,7 @@ def runner(room, space, player):
 
 @game.control
 def run(room, me, dt):
-    me.body.velocity = 1, 0
+    me.body.position += dt, 0  # With no velocity, no guess at it can hide a late snapshot.
 
 
 async def until(condition):
