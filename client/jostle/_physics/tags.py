@@ -76,6 +76,8 @@ def _assign(part: Any, name: str, value: Any) -> None:
             Looks.assignments += 1
         if name[0] != "_" or vars(part).get(name, _ABSENT) is not value:
             tag.watcher.before_set(tag, name)
+        if name == "body_type" and isinstance(part, pymunk.Body):
+            part.activate()  # Or pymunk leaves a sleeper half asleep, and crashes later.
     elif _made and name in internals.MADE:
         _made[-1].append(part)
     object.__setattr__(part, name, value)

@@ -451,6 +451,17 @@ def test_a_sleeping_body_still_obeys_its_velocity_func(predict):
     assert [math.floor(a(room).velocity.x) >= 1 for room in table.rooms()] == [True] * 3
 
 
+@both_modes
+@pytest.mark.parametrize("kind", [pymunk.Body.KINEMATIC, pymunk.Body.STATIC])
+def test_a_sleeping_body_can_change_its_type(kind, predict):
+    table = Table(lambda room: setattr(a(room), "body_type", kind), predict=predict)
+    table.sim.run_until(lambda: all(a(peer.room).is_sleeping for peer in table.sim.peers))
+    table.act()
+    assert [(a(room).body_type, a(room).is_sleeping) for room in table.rooms()] == [
+        (kind, False)
+    ] * 3
+
+
 def test_a_key_that_changes_at_every_step_goes_with_the_snapshots_and_rest_costs_nothing():
     game = Game()
     game.setup(lambda room, space: setattr(ball(space, (0, 0)), "fuel", 90))
