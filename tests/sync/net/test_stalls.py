@@ -98,6 +98,17 @@ def test_after_one_stall_the_lag_is_as_before():
     assert trace(sim, 2, lambda: lag(ann, bob)) == pytest.approx([before] * 120, abs=0.02)
 
 
+def test_a_copy_that_set_off_during_a_stall_is_eased_onto_its_path():
+    sim, ann, bob = running()
+    ann.stick((0, 0))
+    sim.run(2)
+    ann.stick((1, 0))
+    bob.hold(0.6)
+    places = trace(sim, 3, lambda: place(bob).x)
+    assert max(b - a for a, b in pairwise(places)) < 3 * SPEED / 60
+    assert lag(ann, bob) < 0.2
+
+
 def test_stalls_are_waited_for_where_guesses_keep_going_wrong():
     def delay(swerving):
         sim, ann, bob = running()

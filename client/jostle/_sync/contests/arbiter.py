@@ -78,6 +78,8 @@ class Arbiter:
 
     def before_step(self) -> None:
         """Correct the replayed bodies, and run their players' input."""
+        for whole in list(self._led) if self._clock.has_just_woken else ():
+            self._replay.end(whole)  # It stands where it was before the freeze.
         self._correction.apply(self._links)
         for whole, shift in self.ghosts.slides().items() if self.ghosts else ():
             self._correction.move(whole, shift)

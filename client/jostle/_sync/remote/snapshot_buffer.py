@@ -17,6 +17,9 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle._sync.scene.track import Sample
 
+# A copy is eased to a sample that comes this late. Raising it lets one that was at rest jump.
+_OVERDUE_TICKS = 4
+
 
 class SnapshotBuffers:
     def __init__(self, scene: Scene) -> None:
@@ -65,7 +68,9 @@ class SnapshotBuffers:
             track = entity.track
             samples = track.samples
             while samples and samples[0].buffer.head >= samples[0].tick:
-                self.reach(entity, samples.popleft())
+                self.reach(entity, sample := samples.popleft())
+                if sample.buffer.head >= sample.tick + _OVERDUE_TICKS:
+                    self.broken.add(entity)
 
     def reach(self, entity: Entity, sample: Sample) -> None:
         track = entity.track
