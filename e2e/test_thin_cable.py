@@ -1,42 +1,16 @@
 """Real clients and sockets at 200 kbit/s, behind a proxy that buffers 2 MB. -s prints the lag."""
 
 import asyncio
-import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pymunk
 import pytest
+from games.spinners.game import game
 from hosting import PATIENCE_SECONDS
 
-from jostle import Game
 from jostle_tools.bots import Bot
 
 pytestmark = pytest.mark.jostle("playground")
-
-game = Game("Spinners", size=(40, 30))
-
-
-@game.setup
-def level(room, space):
-    for n in range(300):
-        body = pymunk.Body(1, 1)
-        body.position, body.angular_velocity = (n % 20 * 1.5 - 15, n // 20 * 1.5 - 12), 3
-        space.add(body, pymunk.Circle(body, 0.3))
-        room.share(f"b{n}", body)
-
-
-@game.avatar
-def runner(room, space, player):
-    body = pymunk.Body(1, math.inf)
-    body.position = 0, 20 + 2 * player.seat
-    space.add(body, pymunk.Circle(body, 0.5))
-    return body
-
-
-@game.control
-def run(room, me, dt):
-    me.body.position += dt, 0  # With no velocity, no guess at it can hide a late snapshot.
 
 
 async def until(condition):
