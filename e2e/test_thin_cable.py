@@ -13,6 +13,11 @@ from jostle_tools.bots import Bot
 pytestmark = pytest.mark.jostle("playground")
 
 
+class Idler(Bot):
+    def _whim(self):
+        """A key would stop the balls."""
+
+
 async def until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
@@ -26,7 +31,7 @@ def lag(one, other):
 
 
 async def play(relay, cable, whose):
-    thin, wide, stop, tasks = Bot(game, "thin"), Bot(game, "wide"), asyncio.Event(), []
+    thin, wide, stop, tasks = Idler(game, "thin"), Idler(game, "wide"), asyncio.Event(), []
     for bot in (thin, wide) if whose == "owner" else (wide, thin):
         url = f"ws{(cable if bot is thin else relay).url[4:]}ws/{whose}"
         tasks.append(asyncio.create_task(bot.play(url, True, stop)))
