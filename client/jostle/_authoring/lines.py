@@ -34,6 +34,18 @@ def _sums(code: CodeType, offset: int) -> bool:
     )
 
 
+def reads(line: Line | None, name: str) -> bool:
+    """Whether its function reads an attribute of that name, so a new value may follow from it."""
+    return line is not None and name in _names_read(line[0].f_code)
+
+
+@lru_cache(maxsize=256)
+def _names_read(code: CodeType) -> set[str]:
+    loads = ("LOAD_ATTR", "LOAD_CONST")  # The second is for `getattr`.
+    found = (each.argval for each in dis.get_instructions(code) if each.opname in loads)
+    return {name for name in found if isinstance(name, str)}
+
+
 def _number(code: CodeType, offset: int) -> int:
     numbers = (number for start, end, number in code.co_lines() if start <= offset < end)
     return next(numbers, None) or code.co_firstlineno

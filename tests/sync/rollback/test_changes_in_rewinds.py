@@ -243,3 +243,28 @@ def test_a_collision_counts_once_however_long_its_witness_is_silent(silence, how
     assert set(seen) <= ({1} if silence == 1 else {0, 1})
     sim.join("late")
     assert [peer.room.space.laps for peer in sim.peers] == [1] * 3
+
+
+def test_a_setting_that_every_tabs_update_assigns_is_not_taken_for_a_step():
+    game = Game(predict=True)
+
+    @game.setup
+    def level(room, space):
+        room.share("wheel", wheel := ball(space, (0, -5)))
+        space.motor = pymunk.SimpleMotor(space.static_body, wheel, 8)
+        space.add(space.motor)
+
+    @game.update
+    def brake(room, dt):
+        if room.now > 2 + room.me.id / 10:
+            room.space.motor.rate = 0
+
+    game.avatar(lambda room, space, player: ball(space, (-4, 3 * player.seat)))
+    game.control(lambda room, me, dt: setattr(me.body, "velocity", me.axis * 6))
+    sim = Sim(game, rtt=0.25)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    fidget(sim, ann, 4)
+    stopped = ann.room.pose("wheel")[1]
+    for _ in range(8):
+        fidget(sim, ann, 0.2)
+        assert bob.room.pose("wheel")[1] == pytest.approx(stopped, abs=0.01)

@@ -81,3 +81,21 @@ def test_a_blind_player_pushes_it_along_the_table_and_does_not_take_it():
     assert min(lowest(sim, 1.5)) > 1.4
     assert a.room.owns("crate")
     assert a.room.pose("crate")[0].x < -0.3
+
+
+def test_a_plank_with_one_end_on_an_unseen_table_comes_to_lie_where_its_owner_has_it():
+    game = Game("Trestle", predict=True)
+
+    @game.setup
+    def level(room, space):
+        floor(space)
+        room.share("table", box(space, (-1, 0.5), mass=50), visibility=SECRET)
+        room.share("plank", box(space, (-8, 0.1), (3, 0.2)), "fixed")
+
+    game.avatar(lambda room, space, player: box(space, (8 - 6.2 * player.seat, 0.5), mass=50))
+    sim = Sim(game, rtt=0.25)
+    sees, blind = sim.join("sees"), sim.join("blind")
+    sees.room.teleport("plank", (0, 1.1))  # Its other end is on the blind player.
+    sim.run(5)
+    places = trace(sim, 1, lambda: blind.room.pose("plank")[0])
+    assert max(sees.room.pose("plank")[0].get_distance(each) for each in places) < 0.02

@@ -91,9 +91,14 @@ class Footing:
         touches = entity.probe.touches(self._space, [pose[0], x, y]).items()
         return any(way.dot(down) > 0 and shape.body not in members for shape, (_, way) in touches)
 
-    def _lay(self, entity: Entity, tick: int, pose: Motion) -> None:
+    def pin(self, entity: Entity, tick: int, pose: Motion) -> None:
+        """For one that rests partly on what is hidden, and so slides off the rest."""
+        if self.may_hide and not any(each.is_pin for each in self._lasting(entity, tick, pose)):
+            self._lay(entity, tick, pose, is_pin=True)
+
+    def _lay(self, entity: Entity, tick: int, pose: Motion, *, is_pin: bool = False) -> None:
         self._end(entity, tick)
-        body, is_pin = entity.body, entity in self._scene.severed.bodies()
+        body, is_pin = entity.body, is_pin or entity in self._scene.severed.bodies()
         centre, length = body.center_of_gravity, 0 if is_pin else self._scene.span * _ROPE_VIEWS
         top = body.local_to_world(centre) - self._space.gravity.normalized() * length
         rope = Prop(self._space.static_body, body, top, centre, 0, length)

@@ -20,7 +20,7 @@ from .ticks import SAVE_TICKS
 # An error in velocity counts as the distance that it makes in this time.
 _SECONDS = 6 * STEP
 # A body that will not stay where its owner has it may rest on something out of this tab's sight.
-# After this many tries it is put to sleep there.
+# After this many tries it is put to sleep there, and after as many again it is pinned.
 _STRAYS = 2
 
 
@@ -143,6 +143,8 @@ class Resting:
             self._lull(resting)
         for entity in resting:
             self._strays[entity] = self._strays.get(entity, 0) + 1
+            if self._strays[entity] > 2 * _STRAYS and entity.is_dynamic and not entity.whole.player:
+                self._footing.pin(entity, savepoint.tick, wrong[entity])
 
     def _lull(self, entities: list[Entity]) -> None:
         space = self._scene.space

@@ -156,7 +156,8 @@ class SettledVerdicts(Verdicts):
         """A number that the rewind has changed gets the same step, so that a timer still counts."""
         for change in changes:
             now, old, new = self._aspects.read(change.thing, change.key), change.old, change.new
-            steps = context.standing is None or lines.sums(change.line)
+            follows = context.standing is None and lines.reads(change.line, change.key)
+            steps = lines.sums(change.line) or (follows and now != new)
             if steps and now != old if {type(now), type(old), type(new)} <= {int, float} else False:
                 change.old, change.new = now, now + (new - old)
         self._journal.write({(change.thing, change.key): change.new for change in changes})
