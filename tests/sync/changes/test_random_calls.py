@@ -24,3 +24,9 @@ def test_a_collision_that_a_stalled_tab_finds_again_is_reported_once():
 @pytest.mark.thorough
 def test_a_shot_that_a_restarted_relay_has_lost_keeps_its_attributes_in_rewinds():
     play(7001, predict=True, hides=True, rtt=0.25)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", [9613, 9645], ids=["undone by late input", "gone before it came"])
+def test_a_deep_rewind_ends_on_the_relays_last_word(seed):
+    play(seed, predict=True, rtt=0.25)

@@ -4,10 +4,12 @@
 `update`, an event, a rule or a button, or on the relay's word) runs once, so its outcome is kept.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_right, insort
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 import pymunk
@@ -46,9 +48,8 @@ class Journal:
         """What has taken effect already, and so is for rewinds only."""
         self._scheduled: dict[int, list[Edit]] = {}
         self._corrections: list[tuple[int, dict[Key, Any]]] = []
-        """Those among `_scheduled`. A word that comes later, of an earlier moment, voids one."""
-        self._removals: list[tuple[int, dict[Key, Any]]] = []
-        """Those among `_own` that take something out. Its return, as of earlier, voids one."""
+        self._words: dict[Key, list[tuple[int, dict[Key, Any]]]] = {}
+        """The edits that hold the relay's word on each key, with their moments."""
         self._run_from = 0
         self._since: int | None = None
         self._placed: dict[pymunk.Body, Motion] = {}
@@ -74,30 +75,38 @@ class Journal:
     def settle(self, values: Mapping[Key, Any]) -> None:
         """Write values that no rewind takes back."""
         kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
-        edit, when = partial(self.write, kept), self._since
-        if when is None or when == self.now:
-            edit()
-            self.keep(edit)
-            if any(not (key or value) for (_, key), value in kept.items()):
-                self._removals.append((self.now, kept))
+        if (when := self._since) is None or when == self.now:
+            self.write(kept)
+            self.keep(self._word(kept, self.now))
         elif when > self.now:
-            self.schedule(min(when, self.now + 3 * WINDOW), edit)
+            when = min(when, self.now + 3 * WINDOW)
+            self.schedule(when, self._word(kept, when))
             if at_once := {k: v for k, v in kept.items() if _is_needed_at_once(k)}:
                 self.write(at_once)
                 self.keep(partial(self.write, at_once))
         else:
-            _void(self._corrections, values, when)
             known = all(is_same(self.log.value_at(k, when), v) for k, v in values.items())
-            self.schedule(when, edit, doubt=not known)
+            self.schedule(when, self._word(kept, when), doubt=not known)
             if not known and any(isinstance(thing.part, pymunk.Constraint) for thing, _ in values):
                 self._history.is_torn = True
             if now := {key: value for key, value in kept.items() if not (known and key[1])}:
                 self.write(now)
 
+    def _word(self, values: dict[Key, Any], when: int) -> Edit:
+        """It voids what was heard before it and is of a later moment, or a rewind would end so."""
+        for key in values:
+            earlier = self._words.setdefault(key, [])
+            while earlier and earlier[-1][0] >= when:
+                del earlier.pop()[1][key]
+            earlier.append((when, values))
+        return partial(self.write, values)
+
     def correct(self, values: Mapping[Key, Any], when: int) -> None:
         """They are right for that moment. What has been simulated since is done again on top."""
         kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
         self._corrections.append((when, kept))
+        for key in kept:
+            insort(self._words.setdefault(key, []), (when, kept), key=itemgetter(0))
         self.schedule(when, partial(self.write, kept))
 
     def changes_after(self, key: Key, when: int) -> bool:
@@ -116,10 +125,9 @@ class Journal:
             parts = [each for each in entity.thing.dependants if each.wanted]
             joints = [each for each in parts if isinstance(each.part, pymunk.Constraint)]
             values: dict[Any, bool] = {key: True} | {(joint, PRESENCE): True for joint in joints}
-            _void(self._removals, values, when)
-            self.schedule(when, partial(self.write, values))
+            self.schedule(when, self._word(values, when))
         else:
-            self.keep(partial(self.write, {key: True}))
+            self.keep(self._word({key: True}, self.now))
 
     def schedule(self, when: int, edit: Edit, *, doubt: bool = True) -> None:
         """What another tab did at some moment, which may be past or still to come."""
@@ -214,6 +222,7 @@ class Journal:
                 scheduled[when]
             )
         self._own.clear()
+        self._words.clear()
         self.jumped_at.clear()
         self.placed_at.clear()
         self.log.trim(inf)
@@ -221,7 +230,9 @@ class Journal:
     def trim(self, before: int) -> None:
         self.log.trim(before)
         self._corrections = [each for each in self._corrections if each[0] > before]
-        self._removals = [each for each in self._removals if each[0] > before]
+        self._words = {key: words for key, words in self._words.items() if words[-1][0] > before}
+        for words in self._words.values():
+            del words[: bisect_right(words, before, key=itemgetter(0))]
         for edits in (self._own, self._scheduled):
             for when in [each for each in edits if each <= before]:
                 del edits[when]
@@ -235,12 +246,6 @@ def put(body: pymunk.Body, new: Motion) -> None:
             pymunk.Body.update_position(body, 0)  # clears the solver's pending correction
             body.force, body.torque = (0, 0), 0
         motion.write(body, new)
-
-
-def _void(edits: list[tuple[int, dict[Key, Any]]], keys: Iterable[Key], since: int) -> None:
-    for values in [each for when, each in edits if when >= since]:
-        for key in values.keys() & keys:
-            del values[key]
 
 
 def _plain(values: Mapping[Key, Any]) -> dict[Key, Any]:

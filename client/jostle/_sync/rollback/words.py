@@ -133,7 +133,8 @@ class SettledReplica(Replica):
                 value = self.correction(cell, log.value_at(key, then), words[0].value)
                 if value is not UNSET:
                     values[key] = value
-            if len(words) == 1 and not later:
+            # Late input can bring a rewind from before the horizon, which may undo the change.
+            if len(words) == 1 and not self._journal.changes_after(key, 0):
                 del self._doubts[cell]
         if values:
             self._journal.correct(self.with_weights(values), then + 1)
