@@ -50,7 +50,7 @@ def restart_relay(sim):
     for peer in sim.peers:
         peer.disconnect()
     network._events.clear()
-    network.hub = type(hub)(hub.limits, Random(2))
+    network.hub = type(hub)(hub.limits, Random(f"restarted at {sim.now}"))
     sim.run(0.5)
     network.hub.restore(key, checkpoints.decode(stored), sim.now, _EPOCH + sim.now)
     for peer in sim.peers:
