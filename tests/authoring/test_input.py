@@ -180,3 +180,12 @@ def test_a_misnamed_button_gets_advice():
     wrong, case = _advice.about_keys(["Mouse1", "MouseLeft", "GamepadRT", "gamepada"])
     assert "MouseLeft, MouseMiddle, MouseRight" in wrong
     assert '"GamepadA"' in case
+
+
+def test_keys_can_be_compared_with_an_empty_set():
+    game, found = Game(), []
+    game.control(lambda room, me, dt: found.append(me.keys & set()))
+    sim = Sim(game)
+    sim.join("ann")
+    sim.step()
+    assert set(found) == {frozenset()}

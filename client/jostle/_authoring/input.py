@@ -84,7 +84,7 @@ class _Keys(Set[str]):
     def __and__(self, other: Iterable[Any]) -> frozenset[str]:
         """Codes of several devices that are asked about at once are ways to do one thing."""
         codes = {code for code in other if isinstance(code, str)}
-        if not (codes <= self._interest.keys and codes & self._interest.needed):
+        if not codes <= self._interest.needed:
             first = min(_DEVICES.get(code, 0) for code in codes)
             self._interest.keys |= codes
             self._interest.needed |= {code for code in codes if _DEVICES.get(code, 0) == first}
