@@ -52,6 +52,7 @@ async def main(folder, *wanted):
             sys.exit(f"{spec} does not have its pinned hash")
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # rattler's threads outlive the loop, and could crash Python as it shuts down
 """
 
 # pip asks a source package's build backend for its name even to download it, and cffi's setup.py

@@ -45,7 +45,7 @@ def run(
         raise SetupError(f"Could not {purpose}: {error}") from error
     if done.returncode:
         tail = "".join(f"\n    {line}" for line in done.stdout.strip().splitlines()[-8:])
-        raise SetupError(f"Could not {purpose}:{tail}")
+        raise SetupError(f"Could not {purpose} (exit status {done.returncode}):{tail}")
 
 
 def pip(purpose: str, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
