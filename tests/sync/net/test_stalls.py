@@ -109,6 +109,17 @@ def test_a_copy_that_set_off_during_a_stall_is_eased_onto_its_path():
     assert lag(ann, bob) < 0.2
 
 
+def test_a_tab_that_was_cut_off_for_a_moment_sees_no_jump():
+    sim, ann, bob = running(rtt=0.1)
+    ann.stick((-1, 0))
+    bob.disconnect()
+    seen = trace(sim, 0.2, lambda: place(bob))
+    bob.reconnect()
+    seen += trace(sim, 1.5, lambda: place(bob))
+    assert max(a.get_distance(b) for a, b in pairwise(seen)) < 0.4
+    assert place(bob).x == pytest.approx(place(ann).x + SPEED / 6, abs=0.2)
+
+
 def test_stalls_are_waited_for_where_guesses_keep_going_wrong():
     def delay(swerving):
         sim, ann, bob = running()

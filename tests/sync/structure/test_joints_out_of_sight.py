@@ -2,7 +2,7 @@
 
 import pymunk
 import pytest
-from scenes import ball, box, trace
+from scenes import ball, box, game_of, trace
 from screens import joint_gap
 
 from jostle import Game
@@ -74,17 +74,42 @@ def test_it_falls_for_everyone_once_the_hidden_top_is_despawned(predict):
     assert bob.room.pose("link1")[0].y < -5
 
 
-def test_in_a_predicted_room_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint():
-    sim, ann, bob = chain(True)
+def test_its_copy_does_not_drop_while_the_owners_line_stalls():
+    sim, ann, bob = chain(False)
+    ann.room.bodies["link3"].velocity = -3, 0
+    sim.run(0.5)
+    ann.hold(0.6)
+    assert lowest(sim, 1.5) > 2.85
+    assert bob.room.owner("link1") == ann.room.me.id
+
+
+@both_modes
+def test_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint(predict):
+    sim, ann, bob = chain(predict)
     ann.room.bodies["link3"].velocity = 4, 0
     sim.run(0.6)
     widest = 0
     for turn in range(10):
         ann.room.blacklist("link3", bob.room.me.id, turn % 2 == 0)
-        for _ in range(6):
+        for _ in range(9):
             sim.step()
             if "link3" in bob.room.bodies:
                 (joint,) = bob.room.bodies["link3"].constraints
                 poses = [bob.room.pose(name) for name in ("link2", "link3")]
                 widest = max(widest, joint_gap(joint, *[(a, *place) for place, a in poses]))
     assert 0 < widest < 0.1
+
+
+def test_a_body_that_comes_into_sight_is_as_late_as_its_owners_others_from_the_first_frame():
+    def build(space):
+        return {name: ball(space, (0, y), velocity=(9, 0)) for name, y in (("a", 0), ("b", 2))}
+
+    sim = Sim(game_of(build, ground=False), rtt=0.1)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    ann.room.blacklist("b", bob.room.me.id)
+    sim.run(1)
+    ann.room.blacklist("b", bob.room.me.id, False)
+    room = bob.room
+    apart = trace(sim, 0.5, lambda: "b" in room.bodies and room.pose("b")[0] - room.pose("a")[0])
+    assert apart[-1]
+    assert max(abs(each.x) for each in apart if each) < 0.01

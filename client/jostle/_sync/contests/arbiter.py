@@ -88,7 +88,8 @@ class Arbiter:
 
     def followed(self) -> list[Entity]:
         """The copies that something simulated here presses or pulls on, which must not give way."""
-        return [e for e in self._followed if not (e.mine or e.mode in (Mode.REPLAYED, Mode.FREE))]
+        pressed = self._followed | self._scene.severed.bodies()
+        return [e for e in pressed if not (e.mine or e.mode in (Mode.REPLAYED, Mode.FREE))]
 
     def decide(self) -> None:
         """After this step's claims by touch: choose what to claim, to replay and to follow."""

@@ -37,7 +37,8 @@ class Extrapolation:
             limit = _RATIONED_TICKS
         # After a long freeze of this tab's, running on from so old a place would only mislead.
         outdated = last and last.buffer.is_played_out and not handing_over
-        if track.coasted > limit or outdated:
+        # Nor can local physics hold up one whose joint leads out of sight.
+        if track.coasted > limit or outdated or entity in self._scene.severed.bodies():
             track.freeze(track.frozen or entity.motion())
             # It holds still where it is drawn, which is not in the floor if it has just landed.
             held = motion.still(self._scene.smoothing.motion(entity))

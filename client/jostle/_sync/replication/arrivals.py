@@ -1,7 +1,8 @@
-"""Holding back another tab's spawn until that tab's drawn motion has got that far.
+"""Holding back a body that is new to this tab until its owner's drawn motion has got that far.
 
 Built as soon as it is heard of, a rocket would hang in the air ahead of the one who is yet to fire
-it. What comes in about a body meanwhile waits with it.
+it, and a link that comes into sight would be ahead of its chain. What comes in about a body
+meanwhile waits with it.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -50,21 +51,24 @@ class Arrivals:
 
     def sort(self, message: m.Downward, handle: Handle) -> None:
         """Handle a message now, or when its time comes."""
-        if isinstance(message, m.Appear) and self._is_new_spawn(message):
+        if isinstance(message, m.Appear) and self._is_early(message):
             self._expect(message, handle)
         elif not self._held or not self._holds(message, handle):
             handle(message)
 
-    def _is_new_spawn(self, appear: m.Appear) -> bool:
-        fresh = appear.prefab and appear.epoch == 1 and not (appear.delta or appear.by_rule)
-        unknown = appear.body not in self._registry.by_number and appear.body not in self._expected
-        theirs = self._session.me != appear.owner == ids.spawner(appear.body)
-        return bool(fresh and unknown and theirs and self._buffers.of(appear.owner).started)
+    def _is_early(self, appear: m.Appear) -> bool:
+        known = appear.body in self._registry.by_number or appear.body in self._expected
+        buffer = self._buffers.get(appear.owner)
+        if known or appear.owner == self._session.me or not (buffer and buffer.started):
+            return False
+        if _is_spawn(appear):
+            return not appear.by_rule and appear.owner == ids.spawner(appear.body)
+        return appear.tick >= buffer.head
 
     def _expect(self, appear: m.Appear, handle: Handle) -> None:
         """Its motion is that from before the first step that shows it."""
         self._expected[appear.body] = _Expected(appear, handle)
-        self._buffers.of(appear.owner).arrived(appear.tick + 1)
+        self._buffers.of(appear.owner).arrived(appear.tick + 1, timely=_is_spawn(appear))
         self._put_off(
             appear.owner, appear.tick + 1, partial(self._build, appear.body), [appear.body]
         )
@@ -123,6 +127,10 @@ class Arrivals:
             for ticket in list(self._held):
                 self._release(ticket)
         return False
+
+
+def _is_spawn(appear: m.Appear) -> bool:
+    return bool(appear.prefab and appear.epoch == 1 and not appear.delta)
 
 
 def _subjects(message: m.Changed | m.Gone) -> Iterator[object]:

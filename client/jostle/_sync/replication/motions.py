@@ -11,6 +11,7 @@ from jostle._sync.net.jitter_buffer import JitterBuffers
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
 from jostle._sync.remote.copies import Copies
+from jostle._sync.remote.extrapolation import COAST_TICKS
 from jostle._sync.remote.snapshot_buffer import in_world
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
@@ -96,14 +97,16 @@ class Motions:
         if not jump:
             entity.settling = self._clock.tick + _SETTLING_TICKS
         self._riders.board(entity, None)
+        known = entity.track.last
         self._copies.restart(entity, appear)
         if appear.record and (last := entity.track.last):
             now = in_world(last)
-            away = motion.gap(now, entity.motion())
+            stale = not known or last.tick - known.tick > COAST_TICKS
+            far = max(map(abs, motion.gap(now, entity.motion())[1:])) > self._scene.span / 20
             # A body that is already there stays as exact, and as asleep, as set-up made it.
             if MOTION.pack(*entity.motion()) == MOTION.pack(*now):
                 self._copies.keep_exact(entity)
-            elif jump or max(map(abs, away[1:])) > self._scene.span / 20:
+            elif jump or (stale and far):
                 (self._scene.carry if entity.whole is entity else self._scene.jump)(entity, now)
                 return True
         return False
