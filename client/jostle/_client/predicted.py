@@ -8,6 +8,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.records import STEP, Controls
 from jostle._sync.contests.arbiter import Uncontested
 from jostle._sync.contests.drag import Drag
+from jostle._sync.remote import seams
 from jostle._sync.remote.landings import may_sink, soften_landings
 from jostle._sync.replication.bulk import BulkSender
 from jostle._sync.replication.level import Built, Seeds
@@ -245,6 +246,7 @@ class PredictedWorld(World):
             self.corrections.check(savepoint)
         self.scene.smoothing.ease()
         soften_landings(self.scene, fast)
+        seams.close(self.scene, self.corrections.footing.unsteady())
         self.attachments.place_all()
         self.scene.space.take_reading()
         self.journal.mark()

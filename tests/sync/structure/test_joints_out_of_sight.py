@@ -3,7 +3,7 @@
 import pymunk
 import pytest
 from scenes import ball, box, game_of, trace
-from screens import joint_gap
+from screens import Screens
 
 from jostle import Game
 from jostle.testing import Sim
@@ -84,20 +84,16 @@ def test_its_copy_does_not_drop_while_the_owners_line_stalls():
 
 
 @both_modes
-def test_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint(predict):
+@pytest.mark.parametrize("link", ["link0", "link3"])
+def test_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint(link, predict):
     sim, ann, bob = chain(predict)
-    ann.room.bodies["link3"].velocity = 4, 0
-    sim.run(0.6)
-    widest = 0
-    for turn in range(10):
-        ann.room.blacklist("link3", bob.room.me.id, turn % 2 == 0)
-        for _ in range(9):
-            sim.step()
-            if "link3" in bob.room.bodies:
-                (joint,) = bob.room.bodies["link3"].constraints
-                poses = [bob.room.pose(name) for name in ("link2", "link3")]
-                widest = max(widest, joint_gap(joint, *[(a, *place) for place, a in poses]))
-    assert 0 < widest < 0.1
+    screens = Screens(sim)
+    for turn in range(12):
+        ann.room.bodies["link3"].velocity = 8 * (-1) ** (turn // 3), 0
+        ann.room.blacklist(link, bob.room.me.id, turn % 2 == 0)
+        trace(sim, 0.15, screens.look)
+    assert screens.moved_at > sim.now - 0.1
+    assert screens.gap.value < 0.1, screens.gap.where
 
 
 def test_a_body_that_comes_into_sight_is_as_late_as_its_owners_others_from_the_first_frame():

@@ -1,7 +1,8 @@
 """Keeping joints closed in the picture, where their ends are of different moments.
 
 Copies from two owners have different delays, and one that is simulated here has run ahead of its
-owner's word. So a joint can be drawn open that no owner has open. Only pictures are moved.
+owner's word, or hangs from a guess at what is hidden. So a joint can be drawn open that no owner
+has open. Only pictures are moved.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from math import inf
 import pymunk
 
 from jostle._physics import motion
+from jostle._physics.constraints import Prop
 from jostle._physics.internals import has_joints, joints_of
 from jostle._physics.relaxation import Figure, Link, relax
 from jostle._protocol.records import Motion
@@ -68,7 +70,8 @@ def _links(
     for joint in {joint: None for entity in copies for joint in joints_of(entity.body)}:
         ends = [(body, scene.registry.of(body)) for body in (joint.a, joint.b)]
         shared = all(entity or body.body_type == pymunk.Body.STATIC for body, entity in ends)
-        if not (shared and joint.max_bias and joint in scene.space.constraints):
+        holds = joint.max_bias and not isinstance(joint, Prop)
+        if not (shared and holds and joint in scene.space.constraints):
             continue
         for body, entity in ends:
             if body not in figures:
@@ -86,10 +89,11 @@ def _true_opening(joint: pymunk.Constraint, ends: list[Entity | None]) -> float:
     entities = [end for end in ends if end]
     one_owner = len({entity.owner for entity in entities}) == 1
     here = any(entity.mine for entity in entities)
-    if not (one_owner or here) and joint.max_force == joint.max_bias == inf:
+    told = one_owner and all(entity.track.last for entity in entities)
+    if not (told or here) and joint.max_force == joint.max_bias == inf:
         return 0.0
     now = [motion.read(body) for body in (joint.a, joint.b)]
-    if not (one_owner and all(entity.track.last for entity in entities)):
+    if not told:
         return _opening(joint, now)
     # The joint's settings are of a moment between the samples that have and have not been reached.
     words = [

@@ -61,6 +61,11 @@ class Footing:
         gravity = self._space.gravity
         return abs(gravity.dot(now[3:5])) < gravity.dot(gravity) * STEP * _LEVEL_STEPS
 
+    def unsteady(self) -> list[Entity]:
+        """Those that are propped up, or have lately come into sight."""
+        bodies = [*(floor.entity for floor in self._floors), *self._arrived]
+        return [*filter(self._scene.registry.has, bodies)] if self.may_hide else []
+
     def holds(self, entity: Entity) -> bool:
         return any(f.entity.whole is entity.whole and f.until == inf for f in self._floors)
 
