@@ -5,7 +5,7 @@ from random import Random
 import pymunk
 import pytest
 from examples.test_random_play import APART, ARROWS, play
-from scenes import assert_agree, ball, box, game_of, trace, with_walkers
+from scenes import assert_agree, ball, box, game_of, trace, walker, with_walkers
 from screens import Screens
 from sync.test_chaos import brawl
 
@@ -56,6 +56,25 @@ def test_a_replay_stays_out_of_the_floor_when_its_player_sees_it_lower_on_a_body
 def test_a_replay_that_stops_short_of_its_owners_place_is_painted_there(game, seed):
     # Cars end nose to tail, and climbers on a taut rope, so a tab's physics cannot close the gap.
     assert play(game, seed)["apart"].value < APART
+
+
+def test_a_replay_does_not_guess_a_respawn():
+    game = game_of(lambda s: {"post": box(s, (0, 2), (1, 4), 50)}, share={"ownership": "fixed"})
+    game.avatar(lambda room, space, player: walker(space, (-9 + 8 * player.seat, 0.5)))
+
+    @game.control
+    def walk(room, me, dt):
+        me.body.apply_force_at_local_point((45 * me.axis.x, 0))
+        if "KeyR" in me.keys and me is not room.me:  # as with a spike that only one tab touches
+            me.body.position = -6, 0.5
+
+    sim = Sim(game, rtt=0.25)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    bob.key_down("ArrowRight")
+    sim.run(1.5)
+    bob.key_down("KeyR")
+    name = bob.room.me.avatar
+    assert min(trace(sim, 1, lambda: ann.room.pose(name)[0].x)) > -1.1
 
 
 def test_a_correction_that_is_squeezed_between_walls_ends_before_it_sinks_into_one():
