@@ -1,7 +1,8 @@
 """What only the netcode would make collide passes through instead."""
 
 import pytest
-from scenes import assert_agree, game_of, trace, with_walkers
+from pymunk import Segment
+from scenes import assert_agree, ball, game_of, trace, with_walkers
 
 from jostle.testing import Sim
 from jostle_examples import rally
@@ -20,6 +21,32 @@ def test_two_cars_that_each_took_one_spot_first_come_apart_quietly(rtt, apart):
     assert highest < height + 0.3
     assert 2.2 < abs(cars[0].position.x - cars[1].position.x) < 3.5
     assert_agree(peers, 0.02)
+
+
+@pytest.mark.parametrize("rtt", [0.1, 0.25])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_of_two_who_each_took_a_corner_the_earlier_joiner_keeps_it(rtt, side):
+    def wall(space):
+        space.add(Segment(space.static_body, (7 * side, 0), (7 * side, 50), 1))
+        return {}
+
+    game = game_of(wall)
+    game.avatar(lambda room, space, player: ball(space, (-3 * player.seat * side, 0.5), 0.5))
+
+    @game.control
+    def walk(room, me, dt):
+        me.body.velocity = 6 * me.axis.x, me.body.velocity.y
+
+    sim = Sim(game, rtt=rtt)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(1)
+    bodies = [peer.room.me.body for peer in peers]
+    for peer in peers:
+        peer.room.teleport(peer.room.me.avatar, (5.5 * side, 0.5))
+        peer.stick((side, 0))
+    assert max(trace(sim, 4, lambda: max(body.position.y for body in bodies))) < 1.6
+    first, later = (body.position.x * side for body in bodies)
+    assert first - later == pytest.approx(1, abs=0.1)
 
 
 def test_a_replay_that_ended_up_behind_a_player_goes_back_without_ramming_them():

@@ -60,7 +60,7 @@ class Arbiter:
         self.tension = Tension(scene, clock, contacts.ties)
         clearance = Clearance(scene)
         self._correction = Correction(scene, contacts, replay, self.tension, clearance)
-        self.ghosts = Ghosts(scene, contacts, clearance)
+        self.ghosts = Ghosts(scene, clock, contacts, clearance)
         self.drives = Drives(scene, clock, replay)
         self.touched: dict[Entity, None] = {}
         """This tab's bodies that any avatar is on."""
@@ -142,7 +142,7 @@ class Arbiter:
         mutual = {end for link in self._links if link.mutual for end in link[:2]}
 
         def may_replay(whole: Entity) -> bool:
-            doubted = self._doubted.get(whole, tick) > tick or whole in self.ghosts.strays
+            doubted = self._doubted.get(whole, tick) > tick or whole in self.ghosts
             trusted = whole in tied or not doubted
             free = whole.is_dynamic and whole.mode is not Mode.ATTACHED and whole not in severed
             return free and trusted
@@ -168,7 +168,11 @@ class Arbiter:
                     self._start_over(whole)
                 else:
                     self._doubted[whole] = tick + _DOUBT_TICKS
-            elif tick > lead.until or (whole.track.last and whole.track.last.flags & TELEPORTED):
+            elif (
+                tick > lead.until
+                or (whole in self.ghosts and whole not in tied)
+                or (whole.track.last and whole.track.last.flags & TELEPORTED)
+            ):
                 self._end(whole, lead)
             else:
                 for member in whole.members:

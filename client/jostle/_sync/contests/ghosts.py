@@ -5,7 +5,8 @@ everything, where it would otherwise ram whatever it had got behind.
 
 A *tangle* is two avatars that are deep in each other, as when each reached one spot first in its
 own tab. pymunk pushes each pair of shapes apart by itself, which only wedges two cars more
-tightly. So they pass through each other, while the one who joined later slides clear.
+tightly. In a corner, each tab keeps its own avatar there, and squeezes the other's out. So they
+pass through each other, while the one who joined later slides clear.
 """
 
 from math import hypot
@@ -13,12 +14,16 @@ from math import hypot
 import pymunk
 from pymunk import Vec2d
 
+from jostle._protocol.records import STEP
+from jostle._sync.net.clock import Clock
+from jostle._sync.remote.snapshot_buffer import in_world
 from jostle._sync.scene.contacts import Contacts
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 
 from .clearance import Clearance
+from .trail import echo_ticks
 
 # A stray is solid again within this of its place. Raising it lets it shove more as it arrives.
 _ARRIVED_WIDTHS = 0.1
@@ -26,6 +31,10 @@ _ARRIVED_WIDTHS = 0.1
 # either takes fewer hard landings for tangles, and lets a tangle strain its joints for longer.
 _DEEP_REACHES = 0.4
 _DEEP_TICKS = 4
+# So are two that their own tabs have standing this close, and this slow, for longer than delay can
+# explain. Raising either takes more shoving matches for tangles.
+_ONE_SPOT_WIDTHS = 0.6
+_STANDING_WIDTHS_PER_SECOND = 1.0
 # Raising it clears a tangle sooner, and shows more.
 _SLIDE_WIDTHS_PER_STEP = 0.04
 
@@ -37,12 +46,17 @@ Pair = tuple[Entity, Entity]
 
 
 class Ghosts:
-    def __init__(self, scene: Scene, contacts: Contacts, clearance: Clearance) -> None:
+    def __init__(
+        self, scene: Scene, clock: Clock, contacts: Contacts, clearance: Clearance
+    ) -> None:
         self._scene = scene
+        self._clock = clock
         self._contacts = contacts
         self._clearance = clearance
         self.strays: dict[Entity, None] = {}
         self._deep: dict[Pair, int] = {}
+        self._on_one_spot: dict[Pair, int] = {}
+        """For how many steps each pair has been so."""
         self._tangles: dict[Pair, Vec2d] = {}
         """Each with the way that the later joiner slides."""
         scene.removed.connect(self._forget)
@@ -50,8 +64,12 @@ class Ghosts:
     def __bool__(self) -> bool:
         return bool(self.strays or self._tangles)
 
+    def __contains__(self, whole: Entity) -> bool:
+        return whole in self.strays or any(whole in pair for pair in self._tangles)
+
     def _forget(self, entity: Entity) -> None:
         self.strays.pop(entity, None)
+        self._on_one_spot = {pair: n for pair, n in self._on_one_spot.items() if entity not in pair}
         self._tangles = {pair: each for pair, each in self._tangles.items() if entity not in pair}
 
     def filters(self) -> dict[pymunk.Shape, pymunk.ShapeFilter]:
@@ -66,28 +84,44 @@ class Ghosts:
     def review(self) -> None:
         """After a step."""
         self.strays = {stray: None for stray in self.strays if _is_on_its_way(stray)}
+        self._on_one_spot = {pair: self._on_one_spot.get(pair, 0) + 1 for pair in self._sharing()}
         self._tangles = {
-            (first, later): way
-            for (first, later), way in self._tangles.items()
-            if self._overlap(later, first) > self._scene.space.collision_slop
+            pair: way
+            for pair, way in self._tangles.items()
+            if pair in self._on_one_spot or self._overlap(*pair) > self._scene.space.collision_slop
         }
+        for pair, steps in self._on_one_spot.items():
+            echo = max(echo_ticks(end, self._clock) for end in pair if not end.mine)
+            if steps > echo and pair not in self._tangles:
+                self._tangles[pair] = self._way_out(*pair)
         before, self._deep = self._deep, {}
         for avatar, normals in self._contacts.contacts.items():
             for other in normals:
                 if other.player and len(avatar.members) + len(other.members) > 2:
-                    pair = (avatar, other) if avatar.player < other.player else (other, avatar)
+                    pair = _in_order(avatar, other)
                     if pair not in self._deep and _is_deep(avatar, other):
                         self._deep[pair] = before.get(pair, 0) + 1
         for (first, later), steps in self._deep.items():
             if steps >= _DEEP_TICKS:
                 self._tangles[first, later] = self._way_out(first, later)
 
+    def _sharing(self) -> list[Pair]:
+        """Only two that have touched, as a game may let its avatars pass through each other."""
+        met = [
+            _in_order(own, other)
+            for own, normals in self._contacts.contacts.items()
+            for other in normals
+            if own.mine and other.player
+        ]
+        return [pair for pair in (*self._on_one_spot, *met) if _are_on_one_spot(*pair)]
+
     def slides(self) -> dict[Entity, Vec2d]:
-        """Before a step: how far to move each tangled avatar that is simulated here."""
+        """Before a step: how far to move each tangled avatar that is this tab's."""
         found = {}
         for (first, later), way in self._tangles.items():
-            if later.mode in (Mode.SIMULATED, Mode.REPLAYED):
-                wanted = way * later.width * _SLIDE_WIDTHS_PER_STEP
+            if later.mode is Mode.SIMULATED:
+                against = max(0, -way.dot(later.body.velocity)) * STEP
+                wanted = way * (later.width * _SLIDE_WIDTHS_PER_STEP + against)
                 found[later] = self._clearance.slide(later, wanted, {first})
                 if found[later].length < wanted.length / 4:
                     self._tangles[first, later] = -way
@@ -103,6 +137,21 @@ class Ghosts:
         if (level := self._scene.space.gravity.perpendicular_normal()).length:
             return level if level.dot(away) >= 0 else -level
         return away.normalized() if away.length else Vec2d(1, 0)
+
+
+def _in_order(a: Entity, b: Entity) -> Pair:
+    return (a, b) if a.player < b.player else (b, a)
+
+
+def _are_on_one_spot(a: Entity, b: Entity) -> bool:
+    """Each by its own tab's word."""
+    own, copy = (a, b) if a.mine else (b, a)
+    if copy.mine or not (copy.track.last and copy.is_dynamic and own.is_dynamic):
+        return False
+    (_, x, y, vx, vy, _), width = in_world(copy.track.last), min(copy.width, own.width)
+    speed = max(hypot(vx, vy), own.body.velocity.length)
+    near = own.body.position.get_distance((x, y)) < width * _ONE_SPOT_WIDTHS
+    return near and speed < width * _STANDING_WIDTHS_PER_SECOND
 
 
 def _shapes(whole: Entity) -> list[pymunk.Shape]:
