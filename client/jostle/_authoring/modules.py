@@ -4,7 +4,7 @@ import dis
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -160,24 +160,6 @@ def _stored_globals(code: CodeType) -> tuple[str, ...]:
     storing = (each for each in _codes(code) if _STORE_GLOBAL in each.co_code[::2])
     instructions = (each for code in storing for each in dis.get_instructions(code))
     return tuple(each.argval for each in instructions if each.opcode == _STORE_GLOBAL)
-
-
-@contextmanager
-def random_kept() -> Iterator[None]:
-    """Afterwards `random` goes on from where it was, however it has been seeded."""
-    outer = random.getstate()
-    try:
-        yield
-    finally:
-        random.setstate(outer)
-
-
-@contextmanager
-def seeded(seed: int | str) -> Iterator[None]:
-    """Meanwhile `random` gives the draws that it gives in every other tab."""
-    with random_kept():
-        random.seed(seed)
-        yield
 
 
 class Globals:

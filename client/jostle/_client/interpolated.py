@@ -17,7 +17,7 @@ from jostle._sync.contests.impacts import Impacts
 from jostle._sync.contests.input_replay import InputReplay
 from jostle._sync.net.timeline import Timeline
 from jostle._sync.platforms.motion import Platforms
-from jostle._sync.remote.copies import Copies
+from jostle._sync.remote.steering import SteeredCopies
 from jostle._sync.replication.breaking import Breaking
 from jostle._sync.replication.bulk import BulkSender
 from jostle._sync.replication.encoder import Encoder
@@ -35,6 +35,8 @@ from .world import World
 
 
 class InterpolatedWorld(World):
+    copies: SteeredCopies
+
     def __init__(self, tab: Tab, first_revision: int) -> None:
         super().__init__(tab, first_revision)
         scene, clock, session, runner = self.scene, self._clock, tab.session, tab.runner
@@ -42,7 +44,7 @@ class InterpolatedWorld(World):
         self._forced_sleep = ForcedSleep(scene.space)
         self.timeline = Timeline(session, self.buffers)
         self.platforms = Platforms(scene, clock, runner, self.riders)
-        self.copies = copies = Copies(scene, clock, self.buffers)
+        self.copies = copies = SteeredCopies(scene, clock, self.buffers)
         self._add_ownership()
         ownership, contacts = self.ownership, self.contacts
         self.auto_claim = AutoClaim(scene, clock, session, tab.input, ownership)
@@ -53,11 +55,18 @@ class InterpolatedWorld(World):
             scene, clock, contacts, copies, self.auto_claim, self.replay
         )
         self.encoder = Encoder(
-            scene, session, runner, tab.input, contacts, self.suspension, arbiter
+            scene, session, runner, tab.input, contacts, self.suspension, arbiter.outcome
         )
         bulk = BulkSender(scene, self.encoder, tab.game.bandwidth)
         self.sender = Sender(
-            scene, session, self.attachments, self.riders, ownership, arbiter, self.encoder, bulk
+            scene,
+            session,
+            self.attachments,
+            self.riders,
+            ownership,
+            arbiter.outcome,
+            self.encoder,
+            bulk,
         )
         self.hits = OwnersHits(scene, session, runner.hooks, tab.codec)
         self._breaking = Breaking(scene, copies, self._snap)

@@ -6,12 +6,11 @@ from jostle._authoring.context import HANDS
 from jostle._physics.space import contacts_of
 from jostle._protocol import messages as m
 from jostle._protocol.records import STEP, Controls
-from jostle._sync.contests.arbiter import Uncontested
 from jostle._sync.contests.drag import Drag
+from jostle._sync.contests.outcome import Outcome
 from jostle._sync.remote import seams
 from jostle._sync.remote.landings import may_sink, soften_landings
 from jostle._sync.replication.bulk import BulkSender
-from jostle._sync.replication.level import Built, Seeds
 from jostle._sync.rollback.carrying import Carrying
 from jostle._sync.rollback.corrections import Corrections
 from jostle._sync.rollback.findings import Findings
@@ -25,7 +24,7 @@ from jostle._sync.rollback.pacing import Pacing
 from jostle._sync.rollback.pushes import SimulatedMoves, TimedPushes
 from jostle._sync.rollback.reports import Reports
 from jostle._sync.rollback.sender import PlainEncoder, SettledSender
-from jostle._sync.rollback.simulation import Past, Simulation
+from jostle._sync.rollback.simulation import Past, Simulation, Turns
 from jostle._sync.rollback.stand_ins import (
     PresentTimeline,
     SimulatedCopies,
@@ -66,17 +65,17 @@ class PredictedWorld(World):
         self.carrying = carrying = Carrying(scene, self.attachments, journal)
         self.timeline = PresentTimeline(session, self.buffers, history, journal, carrying)
         self.platforms = TimedPlatforms(scene, clock, runner, self.riders, history)
-        self.copies = SimulatedCopies(scene, clock, self.buffers, corrections)
+        self.copies = SimulatedCopies(corrections)
         self._add_ownership()
-        ownership, nobody, names = self.ownership, Uncontested(), RememberedNames(clock)
+        ownership, names = self.ownership, RememberedNames(clock)
         self.hands = TimedHands(scene, session, inputs, journal)
         self.drag = Drag(scene, session, tab.input, ownership, self.hands)
         encoder = PlainEncoder(
-            scene, session, runner, tab.input, self.contacts, self.suspension, nobody
+            scene, session, runner, tab.input, self.contacts, self.suspension, Outcome()
         )
         bulk = BulkSender(scene, encoder, tab.game.bandwidth)
         self.sender = SettledSender(
-            journal, scene, session, self.attachments, self.riders, ownership, nobody, encoder, bulk
+            scene, session, self.attachments, self.riders, ownership, encoder, bulk, journal
         )
         self.pushes = pushes = TimedPushes(scene, session, journal)
         self.replica = SettledReplica(
@@ -102,23 +101,15 @@ class PredictedWorld(World):
             self.suspension,
             clock,
             Past(inputs, history, journal, corrections, reports, carrying, names, pushes),
+            Turns([self.hands.pull_at], [findings.after_substep, self._note_touches]),
             draws=tab.modules.uses_random,
         )
-        self.simulation.before_physics.append(self.hands.pull_at)
-        self.simulation.after_substep += [findings.after_substep, self._note_touches]
         self.pacing = Pacing(clock, runner.output)
         scene.smoothing.ease_across_owners()
         scene.removed.connect(self._out_of_sight)
         self._touched: dict[Entity, None] = {}
         self._sent = self._beat = -HISTORY
         """The last tick that snapshots were of, and the last at which they were due."""
-
-    def set_up(self, seeds: Seeds) -> Built:
-        built = super().set_up(seeds)
-        own_rules = [entity.terms.rules for entity in self.scene.registry.set_up]
-        rules = [self._tab.game.visibility, *self._runner.hooks.prefab_rules.values(), *own_rules]
-        self.corrections.footing.may_hide = any(each is not None for each in rules)
-        return built
 
     # What the relay says
 
@@ -158,15 +149,17 @@ class PredictedWorld(World):
         tick = self._clock.tick
         if self.history.savepoints and -SAVE_TICKS < tick - self.history.present <= 0:
             return  # The clock has been set back a little, and this tick has been run.
-        self._clock.time = tick * STEP
+        self._clock.go_to(tick)
         self.pacing.begin_step(self.owed)
         self._receive()
         self.verdicts.is_simulating = True
         self._rewind()
         self.verdicts.is_simulating = False
         self._session.backdated = True
-        self._control()
-        self._session.backdated = False
+        try:
+            self._control()
+        finally:
+            self._session.backdated = False
         self._physics()
         self._arbitrate()
         self._send()

@@ -151,8 +151,8 @@ class World(ABC):
         tab, scene, session, channel = self._tab, self.scene, self._session, self._channel
         runner, births = tab.runner, channel.births
         self.recorder.serve(scene, self.aspects, self.builder, self.verdicts)
-        may_hide = tab.game.visibility is not None
-        self._transactions = Transactions(runner, channel, self.verdicts, may_hide=may_hide)
+        veiled = tab.game.visibility is not None
+        self._transactions = Transactions(runner, channel, self.verdicts, veiled=veiled)
         self.acting = acting = Acting(scene, session, tab.roster, runner, self.recorder, names)
         self.spawns = SpawnCommands(
             scene, runner.hooks, tab.codec, tab.random, self._recipes, self.spawning, births, acting

@@ -1,7 +1,10 @@
 """A pymunk shape as the painter sees it: a convex hull of points, grown by a radius."""
 
+from collections.abc import Sequence
+
 import pymunk
 
+from jostle._physics.geometry import outline
 from jostle._physics.internals import corners_of
 
 _TYPES = {
@@ -11,14 +14,9 @@ _TYPES = {
 }
 
 
-def hull_of(shape: pymunk.Shape) -> tuple[list[tuple[float, float]], float]:
-    if isinstance(shape, pymunk.Poly):
-        return corners_of(shape), shape.radius
-    if isinstance(shape, pymunk.Circle):
-        return [shape.offset], shape.radius
-    if isinstance(shape, pymunk.Segment):
-        return [shape.a, shape.b], shape.radius
-    return [], 0
+def hull_of(shape: pymunk.Shape) -> tuple[Sequence[tuple[float, float]], float]:
+    """As `outline`, but with no `Vec2d` for each of a polygon's corners."""
+    return (corners_of(shape), shape.radius) if isinstance(shape, pymunk.Poly) else outline(shape)
 
 
 def type_of(body: pymunk.Body, sensor: bool) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 from pymunk import Segment
-from scenes import assert_agree, ball, game_of, trace, with_walkers
+from scenes import assert_agree, ball, box, game_of, trace, with_walkers
 
 from jostle.testing import Sim
 from jostle_examples import rally
@@ -47,6 +47,15 @@ def test_of_two_who_each_took_a_corner_the_earlier_joiner_keeps_it(rtt, side):
     assert max(trace(sim, 4, lambda: max(body.position.y for body in bodies))) < 1.6
     first, later = (body.position.x * side for body in bodies)
     assert first - later == pytest.approx(1, abs=0.1)
+
+
+def test_a_flat_avatar_stays_on_top_of_another():
+    game = game_of(lambda space: {})
+    game.avatar(lambda room, space, player: box(space, (0, 0.25 + player.seat), (2, 0.5)))
+    sim = Sim(game, rtt=0.1)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(3)
+    assert bob.room.me.body.position == pytest.approx((0, 0.75), abs=0.05)
 
 
 def test_a_replay_that_ended_up_behind_a_player_goes_back_without_ramming_them():

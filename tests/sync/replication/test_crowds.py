@@ -35,7 +35,7 @@ def test_a_crowd_is_drawn_on_its_paths_among_sleepers_and_through_changes(asleep
         return [[peer.room.pose(name) for name in names] for peer in (ann, bob)]
 
     frames = trace(sim, 2, poses)
-    assert len(bob.room._world.copies.batches) > 50
+    assert len(bob.room._world.copies._batches) > 50
     ann.room.bodies["b3"].mass = 7
     ann.room.bodies["b5"].velocity = ann.room.bodies["b5"].velocity * 1.01
     frames += trace(sim, 3, poses)
@@ -95,7 +95,7 @@ def test_a_throng_in_flight_is_drawn_on_its_arcs(send_rate):
     sim.run(0.6)
     names = list(ann.room.bodies)[::19]
     frames = trace(sim, 0.6, lambda: [[p.room.pose(name) for name in names] for p in (ann, bob)])
-    assert len(bob.room._world.copies.batches) == 210
+    assert len(bob.room._world.copies._batches) == 210
     lag = round(bob.room._world.buffers.of(1).delay)
     for (true, _), (_, drawn) in zip(frames, frames[lag:], strict=False):
         for (here, angle), (there, drawn_angle) in zip(true, drawn, strict=True):

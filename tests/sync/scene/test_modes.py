@@ -58,4 +58,4 @@ def test_each_modes_data_lasts_just_as_long_as_the_mode():
                 if mode is not Mode.REPLAYED:
                     assert (entity.track.rest is not None) == (mode is Mode.RESTING)
                 assert not (mode is Mode.RESTING and entity in world.copies.moving)
-    assert seen >= {Mode.INTERPOLATED, Mode.RESTING, Mode.PREDICTED, Mode.REPLAYED}
+    assert seen >= {Mode.INTERPOLATED, Mode.RESTING, Mode.FORECAST, Mode.REPLAYED}

@@ -30,8 +30,8 @@ def running(
 
     Gives a function that runs the game's file afresh.
     """
-    from jostle._browser import describe_error
     from jostle._loading import load_game
+    from jostle._tracebacks import describe_error
 
     with _unpacked(file, bundle) as folder:
         try:

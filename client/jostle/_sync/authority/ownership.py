@@ -173,7 +173,7 @@ class Ownership:
 
     def _adopt(self, entity: Entity, token: Token, *, as_drawn: bool) -> None:
         track = entity.track
-        self._copies.batches.release(entity)
+        self._copies.single_out(entity)
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
             self._scene.move(entity, start)
@@ -205,8 +205,7 @@ class Ownership:
             return
         self._riders.board(entity, None)
         entity.forget_sent()
-        self._copies.follow(entity)
-        self._copies.prediction.doubt(entity)
+        self._copies.take_back(entity)
 
     def moved(self, owners: m.Owners) -> None:
         changes = []

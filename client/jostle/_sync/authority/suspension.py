@@ -11,6 +11,9 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 from jostle._sync.scene.touches import SUPPORTING
 
+# At set-up, a body lies on what is this far beneath it. Raising it suspends more that would fall.
+_DROP_VIEWS = 0.25
+
 
 class Suspension:
     def __init__(self, scene: Scene) -> None:
@@ -35,7 +38,7 @@ class Suspension:
         space, body = self._scene.space, entity.body
         if not entity.is_dynamic or not space.gravity.length:
             return ()
-        drop = space.down * self._scene.span / 4
+        drop = space.down * self._scene.span * _DROP_VIEWS
         start = body.local_to_world(body.center_of_gravity)
         first = first_in_line(space, body, start, drop)
         return self._numbers(entity, [*filter(None, [first]), *jointed_to(body)], ())

@@ -124,18 +124,23 @@ class Packer:
                 entity = self._births.set_moving(thing)
         if not entity or entity.whole is not entity:
             return
-        if not change.key and present and not registry.has(entity):
-            if entity.number in registry.by_number:
-                raise UsageError(f"{entity.name!r} is back already. Find it in room.bodies.")
-            self._births.bring_in(entity)
-        elif not change.key and present and entity in self._births.unborn:
-            parcel.made.append(thing.ref)
+        if not change.key and present:
+            self._add_body(entity, thing.ref, parcel)
         if entity in self._births.unborn and change.key in (c.PRESENCE, c.WEIGHT) and present:
             arrivals.setdefault(entity, (deed, change))
         if not change.key:
             gone.pop(entity, None)
             if not present and registry.has(entity):
                 gone[entity] = change
+
+    def _add_body(self, entity: Entity, ref: c.Ref, parcel: Parcel) -> None:
+        registry = self._scene.registry
+        if registry.has(entity):
+            parcel.made += [ref] if entity in self._births.unborn else []
+        elif entity.number in registry.by_number:
+            raise UsageError(f"{entity.name!r} is back already. Find it in room.bodies.")
+        else:
+            self._births.bring_in(entity)
 
     def _is_folded(self, change: Change, parcel: Parcel, gone: dict[Entity, Change]) -> bool:
         """Whether it goes with a spawn: this one, or the next, if its body is to come back."""

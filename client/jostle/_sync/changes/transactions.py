@@ -19,7 +19,7 @@ _A_MOVE = a.Place(0, bytes(100))
 
 class Transactions:
     def __init__(
-        self, runner: Runner, channel: Channel, verdicts: Verdicts, *, may_hide: bool
+        self, runner: Runner, channel: Channel, verdicts: Verdicts, *, veiled: bool
     ) -> None:
         self._runner = runner
         self._recorder = channel.recorder
@@ -28,7 +28,7 @@ class Transactions:
         self._packer = channel.packer
         self.outbox = channel.outbox
         self._verdicts = verdicts
-        self._may_hide = may_hide
+        self._veiled = veiled
 
     @property
     def effects(self) -> list[a.Effect | Entity]:
@@ -92,7 +92,7 @@ class Transactions:
 
     def _secrets(self, parcel: Parcel) -> list[Entity]:
         """What the referee may not be allowed to see, it builds again on the relay's word."""
-        veiled = self._may_hide or any(
+        veiled = self._veiled or any(
             isinstance(effect, a.SetRules | a.SetListed | a.ChangeDefault)
             or (isinstance(effect, Set) and effect.key == PARENT)
             for effect in (parcel.effects if parcel.born else ())

@@ -122,7 +122,7 @@ class Verdicts:
         for meeting, group in groupby(deeds, key=lambda deed: deed.context.meeting):
             batch = list(group)
             try:
-                self.settle(batch)
+                self.judge(batch)
             except UsageError as error:
                 self.undo(batch)
                 if meeting or batch[0].context.role is Role.PHYSICS:
@@ -136,7 +136,7 @@ class Verdicts:
     def announce(self) -> None:
         self._spawning.announce_all()
 
-    def settle(self, deeds: list[Deed]) -> None:
+    def judge(self, deeds: list[Deed]) -> None:
         counted = self.sift(deeds)
         sent = any(deed.changes or deed.effects for deed in counted)
         parcel = self._packer.pack(counted) if sent else None

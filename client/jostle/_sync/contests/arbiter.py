@@ -6,11 +6,11 @@ answer: it claims what can be claimed, replays copies, and lists those that must
 
 from pymunk import Vec2d
 
-from jostle._protocol.records import HANDLED, NO_DRIVE, RESTING, STEP, TELEPORTED, Drive
+from jostle._protocol.records import HANDLED, RESTING, STEP, TELEPORTED
 from jostle._sync.authority.auto_claim import AutoClaim
 from jostle._sync.net.clock import Clock
-from jostle._sync.remote.copies import Copies
 from jostle._sync.remote.snapshot_buffer import in_world
+from jostle._sync.remote.steering import SteeredCopies
 from jostle._sync.scene.contacts import Contacts, Normals, facing, goes_with
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
@@ -22,8 +22,9 @@ from .clearance import Clearance
 from .correction import Correction
 from .drives import Drives
 from .ghosts import Ghosts
-from .influences import Link
+from .influences import Influence
 from .input_replay import InputReplay, Lead
+from .outcome import Outcome
 from .tension import Tension
 
 # How long a lead outlasts its contact. Raising it rides out longer bounces, and lets the replayed
@@ -46,7 +47,7 @@ class Arbiter:
         scene: Scene,
         clock: Clock,
         contacts: Contacts,
-        copies: Copies,
+        copies: SteeredCopies,
         auto_claim: AutoClaim,
         replay: InputReplay,
     ) -> None:
@@ -61,17 +62,16 @@ class Arbiter:
         clearance = Clearance(scene)
         self._correction = Correction(scene, contacts, replay, self.tension, clearance)
         self.ghosts = Ghosts(scene, clock, contacts, clearance)
-        self.drives = Drives(scene, clock, replay)
-        self.touched: dict[Entity, None] = {}
-        """This tab's bodies that any avatar is on."""
-        self._links: list[Link] = []
+        self.outcome = Outcome()
+        self.drives = Drives(scene, clock, replay, self.outcome)
+        self._links: list[Influence] = []
         self._followed: dict[Entity, None] = {}
         self._doubted: dict[Entity, int] = {}
         """Avatars that strayed, with the tick until which they are only steered."""
         scene.removed.connect(self._forget)
 
     def _forget(self, entity: Entity) -> None:
-        for table in (self.touched, self._followed, self._doubted):
+        for table in (self.outcome.touched, self._followed, self._doubted):
             table.pop(entity, None)
         self._links = [link for link in self._links if entity not in (link.leader, link.follower)]
         self._replay.late_input.forget(entity)
@@ -94,7 +94,8 @@ class Arbiter:
     def decide(self) -> None:
         """After this step's claims by touch: choose what to claim, to replay and to follow."""
         taut = self.tension.sense()
-        if not self.tension.shared and self._is_idle():
+        self.outcome.slack = self.tension.slack
+        if not self.tension.crossing and self._is_idle():
             self._links = []
             return
         self.ghosts.review()
@@ -110,10 +111,16 @@ class Arbiter:
         self._note_pressed()
         here = {avatar: graph[avatar] for avatar in graph if avatar.mine or avatar in self._led}
         self._replay.late_input.repay(here, self._scene.space.down)
-        self.drives.watch({end for tie in self.tension.shared for end in (tie.a, tie.b)})
+        self.drives.watch({end for tie in self.tension.crossing for end in (tie.a, tie.b)})
 
     def _is_idle(self) -> bool:
-        if self._led or self.touched or self._followed or self.ghosts:
+        if (
+            self._led
+            or self.outcome.touched
+            or self._followed
+            or self.ghosts
+            or self.ghosts.on_one_spot
+        ):
             return False
         if any(self._contacts.contacts.values()):
             return False
@@ -123,7 +130,7 @@ class Arbiter:
                     return False
         return True
 
-    def _arrange(self, graph: dict[Entity, Normals], ties: list[Tie]) -> list[Link]:
+    def _arrange(self, graph: dict[Entity, Normals], ties: list[Tie]) -> list[Influence]:
         ends = {end for tie in ties for end in (tie.a, tie.b)}
         handled = self._contacts.handled | {end for end in ends if end.track.flags & HANDLED}
         driven = set(filter(self.drives.is_driven, ends))
@@ -131,9 +138,9 @@ class Arbiter:
 
     def _claim_tied(self) -> None:
         """A joint claims as a touch does. Between two loose bodies, only the leader's tab asks."""
-        if crossing := [tie for tie in self.tension.shared if tie.a.mine != tie.b.mine]:
-            leading = {link[:2] for link in self._arrange({}, self.tension.shared)}
-            pairs = [(a, b) if a.mine else (b, a) for a, b, _ in crossing]
+        if ours := [tie for tie in self.tension.crossing if tie.a.mine != tie.b.mine]:
+            leading = {link[:2] for link in self._arrange({}, self.tension.crossing)}
+            pairs = [(a, b) if a.mine else (b, a) for a, b, _ in ours]
             self._auto_claim.claim_touched([p for p in pairs if p[0].player or p in leading])
 
     def _take_leads(self) -> None:
@@ -212,14 +219,14 @@ class Arbiter:
         return lead.astray > trail.ticks + _STRAY_TICKS
 
     def _note_pressed(self) -> None:
-        self.touched, self._followed = {}, {}
+        self.outcome.touched, self._followed = {}, {}
         for avatar, normals in self._contacts.contacts.items():
             for other in normals:
                 if other.mine:
-                    self.touched[other] = None
+                    self.outcome.touched[other] = None
                 elif (avatar.mine or avatar in self._led) and not other.terms.predicted:
                     self._followed |= dict.fromkeys(other.members if other.player else [other])
-        self.touched |= {entity: None for entity in self._contacts.lately if entity.mine}
+        self.outcome.touched |= {entity: None for entity in self._contacts.lately if entity.mine}
         for leader, follower, _, tied, _ in self._links:
             if tied and (follower.mine or follower in self._led):
                 self._followed |= dict.fromkeys(leader.members)
@@ -240,15 +247,3 @@ class Arbiter:
                 lead.until = min(lead.until, tick - 1)
                 return normals
         return normals | self._contacts.contacts[avatar]
-
-
-class Uncontested:
-    """What snapshots ask of an arbiter, in a room where every tab simulates every body."""
-
-    touched = unsent = slack = frozenset[Entity]()
-
-    def __init__(self) -> None:
-        self.drives = self.tension = self
-
-    def take(self, entity: Entity) -> Drive:
-        return NO_DRIVE

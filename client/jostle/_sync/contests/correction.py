@@ -18,7 +18,7 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 
 from .clearance import Clearance, is_dynamic, moved
-from .influences import Link
+from .influences import Influence
 from .input_replay import InputReplay, Lead
 from .tension import Tension
 
@@ -45,7 +45,7 @@ class _Fix:
     whole: Entity
     lead: Lead | None
     """Set if it is replayed."""
-    link: Link | None
+    link: Influence | None
     """To its leader."""
     followers: set[Entity]
     shift: Vec2d | None = None
@@ -70,7 +70,7 @@ class Correction:
         self._contacts = contacts
         self._replay = replay
 
-    def apply(self, links: list[Link]) -> None:
+    def apply(self, links: list[Influence]) -> None:
         """Before a step, given the links that the last one left."""
         if not self._replay.leads:
             return
@@ -84,10 +84,10 @@ class Correction:
         for fix in sorted(fixes.values(), key=lambda fix: fix.shift is None):
             self.move(fix.whole, _ZERO if fix.shift is None else fix.shift, fix.turn)
 
-    def _gather(self, links: list[Link]) -> dict[Entity, _Fix]:
+    def _gather(self, links: list[Influence]) -> dict[Entity, _Fix]:
         """Every whole that may be moved, with those that follow nobody first."""
         leads = self._replay.leads
-        follows: dict[Entity, Link] = {}
+        follows: dict[Entity, Influence] = {}
         led: dict[Entity, set[Entity]] = {}
         for link in links:
             if (link.mutual or link.tied) and link.joint not in self._tension.torn:
@@ -103,7 +103,7 @@ class Correction:
         """Its own way and its leader's, as far as there is room."""
         whole, lead, link = fix.whole, fix.lead, fix.link
         shift, leaders_shift = _ZERO, leader.shift if leader else None
-        if lead and not self._replay.settle(whole, lead):
+        if lead and not self._replay.come_to_rest(whole, lead):
             shift, fix.turn = self._wanted(whole, lead, link, fix.followers)
         if link and not (lead and link.leader.owner == whole.owner):
             fix.asked = self._passed_on(link, _ZERO if leaders_shift is None else leaders_shift)
@@ -115,7 +115,7 @@ class Correction:
             fix.shift = self._clearance.slide(whole, shift, along)
 
     def _wanted(
-        self, whole: Entity, lead: Lead, by: Link | None, followers: set[Entity]
+        self, whole: Entity, lead: Lead, by: Influence | None, followers: set[Entity]
     ) -> tuple[Vec2d, float]:
         """A step's worth of the way to where its owner has it, and of the turn."""
         touched = {
@@ -190,14 +190,14 @@ class Correction:
             if shape.body and not is_dynamic(shape.body)
         )
 
-    def _passed_on(self, link: Link, shift: Vec2d) -> Vec2d:
+    def _passed_on(self, link: Influence, shift: Vec2d) -> Vec2d:
         """How far a follower must go when its leader does."""
         if link.tied:
             return self._held(link, link.leader, shift)
         normal = self._contacts.contacts.get(link.follower, {}).get(link.leader)
         return normal * max(0, shift.dot(normal)) if normal else _ZERO
 
-    def _held(self, link: Link, end: Entity, shift: Vec2d) -> Vec2d:
+    def _held(self, link: Influence, end: Entity, shift: Vec2d) -> Vec2d:
         """The share of one end's shift that it cannot make without the other."""
         joint = link.joint
         # A rope that is slack in the follower's own tab will not bring it to where it is here.

@@ -12,17 +12,18 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
 from .input_replay import InputReplay
+from .outcome import Outcome
 
 # A body counts as driven for this long after. Raising it treats it as unforeseeable for longer.
 _DRIVEN_TICKS = 60
 
 
 class Drives:
-    def __init__(self, scene: Scene, clock: Clock, replay: InputReplay) -> None:
+    def __init__(self, scene: Scene, clock: Clock, replay: InputReplay, outcome: Outcome) -> None:
         self._scene = scene
         self._clock = clock
         self._leads = replay.leads
-        self.unsent: dict[Entity, Drive] = {}
+        self._unsent = outcome.drives
         self._expected: dict[Entity, Drive] = {}
         """The momentum that each tied whole would have, had the game not driven it."""
         self._driven_here: dict[Entity, int] = {}
@@ -37,11 +38,6 @@ class Drives:
             self._driven_there[whole] = self._clock.tick
         ticks = self._driven_here if whole.mine else self._driven_there
         return self._clock.tick - ticks.get(whole, -inf) < _DRIVEN_TICKS
-
-    def take(self, entity: Entity) -> Drive:
-        """For its next record."""
-        drive = self.unsent.pop(entity, NO_DRIVE)
-        return drive if is_sane(drive) else NO_DRIVE
 
     def suspect(self, copy: Entity) -> None:
         """It has not moved as it would if left alone."""
@@ -65,7 +61,7 @@ class Drives:
             if self._is_felt(whole, drive):
                 self._driven_here[whole] = tick
                 if whole.mine:
-                    self.unsent[whole] = _add(self.unsent.get(whole, NO_DRIVE), drive, 1)
+                    self._unsent[whole] = _add(self._unsent.get(whole, NO_DRIVE), drive, 1)
             if lead := self._leads.get(whole):
                 # What this tab's game does as well, such as a wind, must not count twice.
                 repeated = tick - self._driven_here.get(whole, -inf) < lead.trail.ticks
@@ -81,7 +77,7 @@ class Drives:
         return is_sane(drive) and change > self._scene.quantum
 
     def _forget(self, entity: Entity) -> None:
-        for table in (self.unsent, self._expected, self._driven_here, self._driven_there):
+        for table in (self._unsent, self._expected, self._driven_here, self._driven_there):
             table.pop(entity, None)
 
 

@@ -14,6 +14,7 @@ from math import hypot
 import pymunk
 from pymunk import Vec2d
 
+from jostle._physics import geometry
 from jostle._protocol.records import STEP
 from jostle._sync.net.clock import Clock
 from jostle._sync.remote.snapshot_buffer import in_world
@@ -55,7 +56,7 @@ class Ghosts:
         self._clearance = clearance
         self.strays: dict[Entity, None] = {}
         self._deep: dict[Pair, int] = {}
-        self._on_one_spot: dict[Pair, int] = {}
+        self.on_one_spot: dict[Pair, int] = {}
         """For how many steps each pair has been so."""
         self._tangles: dict[Pair, Vec2d] = {}
         """Each with the way that the later joiner slides."""
@@ -69,7 +70,7 @@ class Ghosts:
 
     def _forget(self, entity: Entity) -> None:
         self.strays.pop(entity, None)
-        self._on_one_spot = {pair: n for pair, n in self._on_one_spot.items() if entity not in pair}
+        self.on_one_spot = {pair: n for pair, n in self.on_one_spot.items() if entity not in pair}
         self._tangles = {pair: each for pair, each in self._tangles.items() if entity not in pair}
 
     def filters(self) -> dict[pymunk.Shape, pymunk.ShapeFilter]:
@@ -84,13 +85,13 @@ class Ghosts:
     def review(self) -> None:
         """After a step."""
         self.strays = {stray: None for stray in self.strays if _is_on_its_way(stray)}
-        self._on_one_spot = {pair: self._on_one_spot.get(pair, 0) + 1 for pair in self._sharing()}
+        self.on_one_spot = {pair: self.on_one_spot.get(pair, 0) + 1 for pair in self._sharing()}
         self._tangles = {
             pair: way
             for pair, way in self._tangles.items()
-            if pair in self._on_one_spot or self._overlap(*pair) > self._scene.space.collision_slop
+            if pair in self.on_one_spot or self._overlap(*pair) > self._scene.space.collision_slop
         }
-        for pair, steps in self._on_one_spot.items():
+        for pair, steps in self.on_one_spot.items():
             echo = max(echo_ticks(end, self._clock) for end in pair if not end.mine)
             if steps > echo and pair not in self._tangles:
                 self._tangles[pair] = self._way_out(*pair)
@@ -113,7 +114,7 @@ class Ghosts:
             for other in normals
             if own.mine and other.player
         ]
-        return [pair for pair in (*self._on_one_spot, *met) if _are_on_one_spot(*pair)]
+        return [pair for pair in (*self.on_one_spot, *met) if _are_on_one_spot(*pair)]
 
     def slides(self) -> dict[Entity, Vec2d]:
         """Before a step: how far to move each tangled avatar that is this tab's."""
@@ -148,10 +149,15 @@ def _are_on_one_spot(a: Entity, b: Entity) -> bool:
     own, copy = (a, b) if a.mine else (b, a)
     if copy.mine or not (copy.track.last and copy.is_dynamic and own.is_dynamic):
         return False
-    (_, x, y, vx, vy, _), width = in_world(copy.track.last), min(copy.width, own.width)
+    angle, x, y, vx, vy, _ = in_world(copy.track.last)
+    between, width = own.body.position - (x, y), min(copy.width, own.width)
     speed = max(hypot(vx, vy), own.body.velocity.length)
-    near = own.body.position.get_distance((x, y)) < width * _ONE_SPOT_WIDTHS
-    return near and speed < width * _STANDING_WIDTHS_PER_SECOND
+    if between.length > width * _ONE_SPOT_WIDTHS or speed > width * _STANDING_WIDTHS_PER_SECOND:
+        return False
+    # Two that are flat come that close by lying on each other.
+    ends, way = ((copy.body, angle), (own.body, own.body.angle)), between.normalized()
+    across = min(geometry.width(body, way.rotated(-turn)) for body, turn in ends)
+    return between.length <= across * _ONE_SPOT_WIDTHS
 
 
 def _shapes(whole: Entity) -> list[pymunk.Shape]:

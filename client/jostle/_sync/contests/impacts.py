@@ -12,7 +12,7 @@ from jostle._physics.space import contacts_of
 from jostle._protocol.records import Motion
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
-from jostle._sync.remote.copies import Copies
+from jostle._sync.remote.steering import SteeredCopies
 from jostle._sync.scene.contacts import Contacts
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
@@ -37,7 +37,12 @@ class _Bump:
 
 class Impacts:
     def __init__(
-        self, scene: Scene, clock: Clock, session: Session, contacts: Contacts, copies: Copies
+        self,
+        scene: Scene,
+        clock: Clock,
+        session: Session,
+        contacts: Contacts,
+        copies: SteeredCopies,
     ) -> None:
         self._scene = scene
         self._clock = clock

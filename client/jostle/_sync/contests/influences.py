@@ -23,8 +23,8 @@ from jostle._sync.scene.ties import Tie
 from jostle._sync.scene.touches import UPRIGHT
 
 
-class Link(NamedTuple):
-    """An influence, with its direction. Only one that is `tied` can have a `joint`."""
+class Influence(NamedTuple):
+    """Only one that is `tied` can have a `joint`."""
 
     leader: Entity
     follower: Entity
@@ -39,7 +39,7 @@ def arrange(
     handled: Container[Entity],
     driven: Container[Entity],
     down: Vec2d,
-) -> list[Link]:
+) -> list[Influence]:
     """Give each influence its leader. `contacts` are each avatar's, listed from both sides.
 
     A `handled` body has its owner's avatar on it, and a `driven` one is being moved by its owner's
@@ -54,7 +54,7 @@ def arrange(
                 peers.setdefault(avatar, []).append((other, None))
                 peers.setdefault(other, []).append((avatar, None))
             elif _leads(other, avatar, rise, depths):
-                links.append(Link(other, avatar, False))
+                links.append(Influence(other, avatar, False))
     for tie in ties:
         peers.setdefault(tie.a, []).append((tie.b, tie))
         peers.setdefault(tie.b, []).append((tie.a, tie))
@@ -68,12 +68,14 @@ def arrange(
             for other, by in sorted(peers.pop(leader, ()), key=lambda p: (rank(p[0]), not p[1])):
                 if other in peers:
                     mutual = not (is_kept(leader) and (leader.held or leader in driven))
-                    links.append(Link(leader, other, mutual, bool(by), by.joint if by else None))
+                    links.append(
+                        Influence(leader, other, mutual, bool(by), by.joint if by else None)
+                    )
                     queue.append(other)
     return links
 
 
-def replayed(links: list[Link], may_replay: Callable[[Entity], bool]) -> list[Entity]:
+def replayed(links: list[Influence], may_replay: Callable[[Entity], bool]) -> list[Entity]:
     """The copies that a tab must simulate along with its own bodies."""
     reaches: dict[Entity, list[Entity]] = {}
     for link in links:

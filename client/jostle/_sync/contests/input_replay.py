@@ -9,7 +9,7 @@ from jostle._authoring.runner import Runner
 from jostle._protocol.records import RESTING, STEP, Controls
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.roster import Roster
-from jostle._sync.remote.copies import Copies
+from jostle._sync.remote.steering import SteeredCopies
 from jostle._sync.scene.contacts import Contacts
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
@@ -28,6 +28,8 @@ _SETTLING_PER_STEP = 0.1
 _SETTLING_WIDTHS = 0.25
 # Raising it gives up correcting faster bodies, once they have crept for a while.
 _CREEPING_VIEWS_PER_SECOND = 0.01
+# A body that is slower than this stands, for a late push. Raising it makes up for fewer in full.
+_STANDING_VIEWS_PER_SECOND = 1 / 400
 
 
 @dataclass(slots=True)
@@ -65,7 +67,7 @@ class InputReplay:
         roster: Roster,
         runner: Runner,
         contacts: Contacts,
-        copies: Copies,
+        copies: SteeredCopies,
     ) -> None:
         self._scene = scene
         self._clock = clock
@@ -73,7 +75,7 @@ class InputReplay:
         self._runner = runner
         self._contacts = contacts
         self._copies = copies
-        self.late_input = LateInput(slow=self._scene.span / 400)
+        self.late_input = LateInput(slow=self._scene.span * _STANDING_VIEWS_PER_SECOND)
         self.leads: dict[Entity, Lead] = {}
         """The wholes that are replayed here."""
         scene.modes.entered[Mode.REPLAYED].connect(self._begun)
@@ -134,6 +136,7 @@ class InputReplay:
             # A respawn is too much to guess. If it is true, its owner's snapshot will tell of it.
             for member, earlier in zip(avatar.members, before, strict=True):
                 member.put(earlier)
+            body.force = force
             return
         impulse = (body.velocity - velocity) * body.mass + (body.force - force) * STEP
         input = (controls.axis, controls.keys, controls.pointer_down)
@@ -149,7 +152,7 @@ class InputReplay:
             and all(other.sent.resting for other in self._contacts.reported(whole) if other.mine)
         )
 
-    def settle(self, whole: Entity, lead: Lead) -> bool:
+    def come_to_rest(self, whole: Entity, lead: Lead) -> bool:
         """Once all is still and it is nearly right, show it exactly where its owner has it."""
         last = whole.track.last
         lead.quiet = lead.quiet + 1 if self._is_creeping(whole, lead) else 0

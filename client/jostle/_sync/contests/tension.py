@@ -40,7 +40,7 @@ class Tension:
         self._scene = scene
         self._clock = clock
         self._ties = ties
-        self.shared: list[Tie] = []
+        self.crossing: list[Tie] = []
         """The ties of every web that has both a copy and something that is simulated here."""
         self._taut_until: dict[Tie, int] = {}
         self.loaded: dict[pymunk.Constraint, int] = {}
@@ -57,7 +57,7 @@ class Tension:
         Its slack ropes count too. A pull runs down a line of them, and a tab that waited for it
         would start from snapshots that each have a different delay.
         """
-        tick, self.shared = self._clock.tick, []
+        tick, self.crossing = self._clock.tick, []
         if not (self._ties.webs or self._taut_until or self.loaded or self.slack):
             return []
         live: list[Tie] = []
@@ -67,7 +67,7 @@ class Tension:
             if own == len(wholes) or not (own or Mode.REPLAYED in [w.mode for w in wholes]):
                 continue
             ties = [tie for tie in all_ties if tie.can_pull]
-            self.shared += ties
+            self.crossing += ties
             until = max((before.get(tie, 0) for tie in ties), default=0)
             if any(map(self._is_taut, ties)):
                 until = tick + max(echo_ticks(w, self._clock) for w in wholes) + _LINGER_TICKS
@@ -102,7 +102,7 @@ class Tension:
 
     def tear(self, whole: Entity) -> None:
         """It has been put somewhere at once, which may have opened its joints."""
-        for a, b, joint in self.shared:
+        for a, b, joint in self.crossing:
             if joint and whole in (a, b):
                 self.torn.setdefault(joint, 0)
 
@@ -111,11 +111,11 @@ class Tension:
 
         pymunk closes a joint with real velocity, which would fling both ends.
         """
-        if not (self.shared or self._openings):
+        if not (self.crossing or self._openings):
             return {}
         tick, span, before = self._clock.tick, self._scene.span, self._openings
         self._openings = {}
-        for tie in self.shared:
+        for tie in self.crossing:
             if tie.joint and (tie.a.owner != tie.b.owner):
                 opening = self._openings[tie.joint] = tethers.opening(tie.joint)
                 if opening - before.get(tie.joint, 0) > span * _TORN_VIEWS:

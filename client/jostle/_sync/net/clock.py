@@ -1,7 +1,8 @@
 """A tab's estimate of room time, and its count of steps."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from math import floor, inf
 
 from jostle._protocol.records import STEP, STEPS_PER_SECOND
@@ -103,6 +104,19 @@ class Clock:
     def has_just_woken(self) -> bool:
         """From a freeze. What came meanwhile may be read before the first step, or just after."""
         return self.tick - self._woke <= _WAKING_TICKS
+
+    def go_to(self, tick: int) -> None:
+        """In a predicted room, where a tick has one time however often it is run."""
+        self.tick, self.time = tick, tick * STEP
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Afterwards it is the present again."""
+        live = self.tick, self.time
+        try:
+            yield
+        finally:
+            self.tick, self.time = live
 
     def room_time(self, now: float) -> float:
         return now + self._offset

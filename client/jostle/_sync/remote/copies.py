@@ -1,101 +1,40 @@
-"""Other tabs' bodies: taking in their snapshots, and steering each as its mode says.
+"""Other tabs' bodies, as the parts that both kinds of room have deal with them."""
 
-A copy stays a dynamic body with its true mass, so whatever hits it gets the right momentum.
-"""
+# ruff: noqa: B027
 
-from collections.abc import Container, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from jostle._protocol import messages as m
-from jostle._protocol.records import MOTION, Record, unpack_delta, unpack_numbers
-from jostle._sync.net.clock import Clock
-from jostle._sync.net.jitter_buffer import JitterBuffers
+from jostle._protocol.records import MOTION, Record
 from jostle._sync.scene.entity import Entity
-from jostle._sync.scene.modes import Trigger
-from jostle._sync.scene.scene import Scene
-from jostle._sync.scene.states import Mode
-from jostle._sync.scene.ties import Ties
-from jostle._sync.scene.track import Sample, Track
-
-from . import seams
-from .batching import Batching
-from .extrapolation import Extrapolation
-from .interpolation import Interpolation
-from .landings import soften_landings
-from .prediction import Prediction
-from .resting import RestingCopies
-from .snapshot_buffer import SnapshotBuffers, in_world
-
-_MOVED_ELSEWHERE = (Mode.ATTACHED, Mode.REPLAYED, Mode.FREE)
+from jostle._sync.scene.track import Track
 
 
-class Copies:
-    def __init__(self, scene: Scene, clock: Clock, buffers: JitterBuffers) -> None:
-        self._scene = scene
-        self._buffers = buffers
-        self._snapshots = SnapshotBuffers(scene)
-        self.moving = self._snapshots.moving
-        self._guessed: list[Entity] = []
-        """The copies that this step takes where their owners never had them: by local physics, or
-        on a platform that has moved on since."""
-        self.batches = Batching(scene, clock, buffers, self._snapshots)
-        self._batched = 0
-        self.resting = RestingCopies(scene, self._snapshots)
-        self._interpolation = Interpolation(scene, clock, self._snapshots, self.resting)
-        self._extrapolation = Extrapolation(scene, buffers, self.resting)
-        self.prediction = Prediction(scene, clock, self._snapshots)
-        scene.modes.entered[Mode.ATTACHED].connect(self.batches.release)
-        scene.modes.left[Mode.ATTACHED].connect(self._detached)
-        scene.removed.connect(self.forget)
-        scene.reshaped.connect(self.batches.release)
+class Copies(ABC):
+    """The methods that do nothing here are for a room in which copies are steered."""
 
-    def receive(self, snapshot: m.Snapshot) -> None:
-        self._buffers.of(snapshot.sender).arrived(snapshot.tick, timely=not snapshot.late)
-        numbers = unpack_numbers(snapshot.bodies)
-        taken = self.batches.receive(snapshot, numbers)
-        if len(taken) != len(numbers) + len(snapshot.records):
-            self.read(snapshot, self._scene.registry.by_number, taken)
+    @abstractmethod
+    def receive(self, snapshot: m.Snapshot) -> None: ...
 
-    def read(
-        self, snapshot: m.Snapshot, entities: Mapping[int, Entity], taken: Container[Entity] = ()
-    ) -> None:
-        """Add what a snapshot says of some bodies, given by number, to their tracks."""
-        buffer, tick = self._buffers.of(snapshot.sender), snapshot.tick
-        numbers, quantum = unpack_numbers(snapshot.bodies), self._scene.quantum
-        for record in snapshot.records:
-            entity = entities.get(record.body)
-            if entity and entity not in taken and not entity.track.overruled:
-                self.batches.release(entity)
-                sample = self._snapshots.decode(entity, record, b"", tick, buffer)
-                if not self.resting.takes_lying_down(entity, sample):
-                    self._snapshots.add(entity, sample)
-        for index, entity in enumerate(map(entities.get, numbers)):
-            if entity and entity not in taken and (base := entity.track.base):
-                self.batches.release(entity)
-                moved = unpack_delta(base, snapshot.deltas, quantum, index)
-                samples = entity.track.samples
-                # A record that the relay held back comes with the delta that has overtaken it.
-                overtaken = samples.pop() if samples and samples[-1].tick == tick else None
-                held_back = overtaken.record if overtaken else None
-                self._snapshots.add(entity, Sample(tick, moved, buffer, held_back))
-
+    @abstractmethod
     def restart(self, entity: Entity, appear: m.Appear) -> None:
         """Forget what had come in, and start from the relay's last word."""
-        self.batches.release(entity)
-        self.clear(entity)
-        if record := appear.record:
-            buffer = self._buffers.of(appear.owner)
-            sample = self._snapshots.decode(entity, record, appear.delta, appear.tick, buffer)
-            entity.track.play_from(sample)
-        self.follow(entity)
 
-    def keep_exact(self, entity: Entity) -> None:
-        """The body has the motion of its last sample, with more digits than the wire carries."""
-        entity.track.refine(entity.motion())
+    def read(self, snapshot: m.Snapshot, entities: Mapping[int, Entity]) -> None:
+        """Add what a snapshot says of some bodies, given by number, to their tracks."""
 
-    def freeze(self, entity: Entity) -> None:
-        """A new owner is to carry on from the last word on it, not from where it has coasted."""
-        if last := entity.track.last:
-            entity.track.freeze(in_world(last))
+    def single_out(self, entity: Entity) -> None:
+        """Its track is about to be read, so it must leave any batch."""
+
+    def follow(self, entity: Entity) -> None:
+        """Steer it from now on, easing over from wherever it is."""
+
+    def forget(self, entity: Entity) -> None:
+        """Steer it no more."""
+
+    def take_back(self, entity: Entity) -> None:
+        """This tab has lost it, so what it did to it does not count."""
 
     def clear(self, entity: Entity) -> None:
         entity.track = Track()
@@ -106,62 +45,3 @@ class Copies:
         self.restart(entity, m.Appear(entity.number, entity.owner, entity.epoch, tick, record))
         entity.track.rebase(None)
         entity.track.overrule()
-
-    def follow(self, entity: Entity) -> None:
-        """Steer it from now on, easing over from wherever it is."""
-        self.batches.release(entity)
-        self._scene.modes.apply(entity, Trigger.FOLLOW)
-        self._snapshots.interrupt(entity)
-
-    def _detached(self, entity: Entity) -> None:
-        if not entity.mine:
-            self.follow(entity)
-
-    def forget(self, entity: Entity) -> None:
-        self.batches.release(entity)
-        self._snapshots.forget(entity)
-
-    def advance(self) -> None:
-        """Take in the samples that the jitter buffers have reached."""
-        self.batches.drop_starved()
-        self._snapshots.catch_up()
-        self._batched = len(self.batches)
-
-    def steer(self) -> None:
-        """Before a step: set each copy so that the step brings it to its target."""
-        registry, self._guessed = self._scene.registry, []
-        if len(self.batches) != self._batched:
-            self._snapshots.catch_up()  # For those that a change has taken out of their batch.
-        if len(registry.by_id) != len(registry.mine) + len(self.moving) + len(self.batches):
-            self.resting.pin()
-        self.batches.steer()
-        for entity in self._interpolation.steer_plain(self.moving):
-            if entity.mode in _MOVED_ELSEWHERE or (
-                entity.terms.predicted and self.prediction.steer(entity)
-            ):
-                self._guessed.append(entity)
-            elif target := self._interpolation.target(entity):
-                self._interpolation.approach(entity, target)
-                if entity.track.last and entity.track.last.platform:
-                    self._guessed.append(entity)
-            else:
-                self._extrapolation.coast(entity)
-                self._guessed.append(entity)
-        self._interpolation.ease()
-        self.batches.gather()
-
-    def after_step(self) -> None:
-        self._scene.space.passages.next_step()
-        self.prediction.after_step()
-        self._interpolation.keep_out_of_piles()
-        if self._guessed:
-            soften_landings(self._scene, self._guessed)
-
-    def close_seams(self, ties: Ties) -> None:
-        """Once the pictures have been eased."""
-        ties.refresh()
-        suspects = self._guessed + [
-            end for web in ties.webs for a, b, _ in web.ties if a.owner != b.owner for end in (a, b)
-        ]
-        if suspects:
-            seams.close(self._scene, suspects)

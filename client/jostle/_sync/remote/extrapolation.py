@@ -24,7 +24,8 @@ class Extrapolation:
         self._buffers = buffers
         self._resting = resting
 
-    def coast(self, entity: Entity) -> None:
+    def coast(self, entity: Entity, *, severed: bool) -> None:
+        """Local physics cannot hold up one that is `severed`, so that stops at once."""
         track, last = entity.track, entity.track.last
         if not track.coasted and last and last.buffer.head <= last.tick + 1:
             # It still has the velocity that brought it here, not the one that it left with.
@@ -37,12 +38,11 @@ class Extrapolation:
             limit = _RATIONED_TICKS
         # After a long freeze of this tab's, running on from so old a place would only mislead.
         outdated = last and last.buffer.is_played_out and not handing_over
-        # Nor can local physics hold up one whose joint leads out of sight.
-        if track.coasted > limit or outdated or entity in self._scene.severed.bodies():
+        if track.coasted > limit or outdated or severed:
             track.freeze(track.frozen or entity.motion())
             # It holds still where it is drawn, which is not in the floor if it has just landed.
             held = motion.still(self._scene.smoothing.motion(entity))
-            self._scene.smoothing.settle(entity)
+            self._scene.smoothing.drop_offset(entity)
             if track.samples:
                 entity.put(held)
             else:

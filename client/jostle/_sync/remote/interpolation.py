@@ -111,7 +111,7 @@ class Interpolation:
             self._snapshots.broken.discard(entity)
             coasted = track.stop_coasting()
             shown = self._scene.smoothing.motion(entity)
-            self._scene.smoothing.settle(entity)
+            self._scene.smoothing.drop_offset(entity)
             track.ease(offset := motion.gap(shown, motion.shifted(target, -1)))
             self._easing.begin(entity, shown)
             error = hypot(*offset[1:]) / self._scene.span

@@ -1,5 +1,6 @@
-"""Copies that lie still. They are left to local physics, so that they sleep, unless they stray."""
+"""Copies that lie still. They are left to local physics, so that they sleep, unless they creep."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 import pymunk
@@ -18,9 +19,9 @@ from .snapshot_buffer import SnapshotBuffers
 # Raising it lets a resting copy lie further from its owner's pose, and wakes it less.
 _MAX_SLACK_QUANTA = 8
 # Raising it gives local physics more chances to settle a copy before gravity is taken off it.
-_STRAYS_BEFORE_FREEZING = 2
+_RETURNS_BEFORE_FREEZING = 2
 # The same for a jointed one. Frozen, its joints lose their load, and a new owner's would overshoot.
-_JOINTED_STRAYS = 60
+_JOINTED_RETURNS = 60
 
 
 class RestingCopies:
@@ -31,18 +32,22 @@ class RestingCopies:
         """Those that local physics will not leave alone, with their own velocity functions."""
         self._restless: dict[Entity, None] = {}
         """Those, and the jointed ones that would be among them but for their joints' load."""
+        self._returns: Counter[Entity] = Counter()
+        """How often each has had to be put back."""
         scene.modes.left[Mode.RESTING].connect(self._get_up)
 
     def lay_down(self, entity: Entity, rest: Motion) -> None:
         del self._snapshots.moving[entity]
         self._scene.modes.apply(entity, Trigger.REST)
-        entity.track.lie_down(rest)
+        entity.track.rest_at(rest)
+        self._returns.pop(entity, None)
         if entity.motion() != rest:
             entity.put(rest)
 
     def _get_up(self, entity: Entity) -> None:
         entity.track.rest_at(None)
         self._restless.pop(entity, None)
+        self._returns.pop(entity, None)
         own = self._frozen.pop(entity, None)
         if own and isinstance(entity.body.velocity_func, _Stay):  # The game may have set another.
             entity.body.velocity_func = own
@@ -80,7 +85,7 @@ class RestingCopies:
                 gap = abs(x - rest[1]) + abs(y - rest[2]) + abs(angle - rest[0]) * entity.reach
                 gap = max(gap, (abs(vx) + abs(vy) + abs(spin) * entity.reach) * STEP)
                 # Contacts here may settle a hair from the owner's, so the slack grows.
-                if gap > quantum * min(1 + entity.track.strays / 4, _MAX_SLACK_QUANTA):
+                if gap > quantum * min(1 + self._returns[entity] / 4, _MAX_SLACK_QUANTA):
                     self._put_back(entity, rest)
 
     def hold(self, pressed: list[Entity]) -> None:
@@ -98,11 +103,11 @@ class RestingCopies:
 
     def _put_back(self, entity: Entity, rest: Motion) -> None:
         entity.put(rest)
-        entity.track.stray()
-        if entity.track.strays > _STRAYS_BEFORE_FREEZING:
+        self._returns[entity] += 1
+        if self._returns[entity] > _RETURNS_BEFORE_FREEZING:
             self._restless[entity] = None
-        patience = _JOINTED_STRAYS if jointed_to(entity.body) else _STRAYS_BEFORE_FREEZING
-        if entity.track.strays > patience and entity not in self._frozen:
+        patience = _JOINTED_RETURNS if jointed_to(entity.body) else _RETURNS_BEFORE_FREEZING
+        if self._returns[entity] > patience and entity not in self._frozen:
             own = self._frozen[entity] = entity.body.velocity_func
             entity.body.velocity_func = _Stay(own)
 

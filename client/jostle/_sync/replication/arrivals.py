@@ -21,6 +21,7 @@ from jostle._sync.scene.registry import Registry
 Handle = Callable[[m.Downward], None]
 # These never lead the game to a body by its name.
 _HARMLESS = (m.Pong, m.Stored, m.Verdict, m.Presence, m.Settings, m.Ordered, m.Rolled)
+_CHATTER = (m.Pointer, m.Said, m.Hand)
 
 
 @dataclass(slots=True)
@@ -61,14 +62,14 @@ class Arrivals:
         buffer = self._buffers.get(appear.owner)
         if known or appear.owner == self._session.me or not (buffer and buffer.started):
             return False
-        if _is_spawn(appear):
+        if is_spawn(appear):
             return not appear.by_rule and appear.owner == ids.spawner(appear.body)
         return appear.tick >= buffer.head
 
     def _expect(self, appear: m.Appear, handle: Handle) -> None:
         """Its motion is that from before the first step that shows it."""
         self._expected[appear.body] = _Expected(appear, handle)
-        self._buffers.of(appear.owner).arrived(appear.tick + 1, timely=_is_spawn(appear))
+        self._buffers.of(appear.owner).arrived(appear.tick + 1, timely=is_spawn(appear))
         self._put_off(
             appear.owner, appear.tick + 1, partial(self._build, appear.body), [appear.body]
         )
@@ -122,14 +123,14 @@ class Arrivals:
             case m.Event():
                 urgent = not (message.tick and message.sender in owners)
             case _:
-                urgent = not isinstance(message, _HARMLESS)
+                urgent = not isinstance(message, _HARMLESS + _CHATTER)
         if urgent:
             for ticket in list(self._held):
                 self._release(ticket)
         return False
 
 
-def _is_spawn(appear: m.Appear) -> bool:
+def is_spawn(appear: m.Appear) -> bool:
     return bool(appear.prefab and appear.epoch == 1 and not appear.delta)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from jostle._physics.membership import belongs
 from jostle._physics.space import jointed_to
-from jostle._sync.remote.copies import Copies
+from jostle._sync.remote.steering import SteeredCopies
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
@@ -24,7 +24,9 @@ def overloaded(scene: Scene) -> list[Thing]:
 
 
 class Breaking:
-    def __init__(self, scene: Scene, copies: Copies, snap: Callable[[Thing, Entity], None]) -> None:
+    def __init__(
+        self, scene: Scene, copies: SteeredCopies, snap: Callable[[Thing, Entity], None]
+    ) -> None:
         """`snap` removes a joint for everyone, on the word of one of this tab's bodies."""
         self._scene = scene
         self._copies = copies

@@ -4,6 +4,7 @@ A moving body needs a 12-byte delta. It gets an exact record when it comes to re
 would not reach, and while a player is on it.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 from math import isfinite
 from typing import Any
@@ -31,7 +32,7 @@ from jostle._protocol.records import (
     pack_numbers,
 )
 from jostle._sync.authority.suspension import Suspension
-from jostle._sync.contests.arbiter import Arbiter, Uncontested
+from jostle._sync.contests.outcome import Outcome
 from jostle._sync.net.session import Session
 from jostle._sync.scene.contacts import Contacts
 from jostle._sync.scene.entity import Entity
@@ -45,6 +46,8 @@ PLAIN = (0, None, None, ())
 SLOW_QUANTA_PER_SECOND = 5
 _STILL_QUANTA = 0.25
 _RADIANS_PER_QUANTUM = ANGLE_QUANTUM / 4
+# Raising it saves bytes, and leaves the relay's idea of where a resting rider is further out.
+_CARRIED_VIEWS = 1 / 8
 _FAR = MAX_MAGNITUDE / 4
 # One snapshot mostly lists the same bodies as the last.
 _pack_numbers = lru_cache(maxsize=4)(pack_numbers)
@@ -83,7 +86,7 @@ class Encoder:
         input: Input,
         contacts: Contacts,
         suspension: Suspension,
-        arbiter: Arbiter | Uncontested,
+        contests: Outcome,
     ) -> None:
         self._scene = scene
         self._session = session
@@ -91,7 +94,7 @@ class Encoder:
         self._input = input
         self._contacts = contacts
         self._suspension = suspension
-        self._arbiter = arbiter
+        self._contests = contests
 
     def motion(self, entity: Entity) -> tuple[Motion, Entity | None]:
         now = entity.motion()
@@ -142,7 +145,7 @@ class Encoder:
     ) -> None:
         """Add whatever it takes, if anything, to bring the others up to date on one body."""
         sent = entity.sent
-        driven = entity in self._arbiter.drives.unsent
+        driven = entity in self._contests.drives
         unchanged = self._extras(entity, platform) == sent.extras and not (flags or driven)
         asleep = asleep or entity.body.is_sleeping
         resting = asleep or self._is_still(entity, now, platform)
@@ -152,7 +155,7 @@ class Encoder:
             exact = not asleep or (sent.motion and sent.motion[:3] == now[:3])
             if exact and not self._carried_far(entity):
                 return
-        precise = entity.player or platform or entity.carried_at or entity in self._arbiter.touched
+        precise = entity.player or platform or entity.carried_at or entity in self._contests.touched
         if not (resting or precise) and unchanged and self._delta(entity, now, draft):
             return
         draft.deltas.pop(entity.number, None)
@@ -161,7 +164,7 @@ class Encoder:
         record = self.record(entity, now, platform, flags | RESTING * resting, draft.tick)
         if record.controls:
             controls = sent.controls if earlier_step else record.controls
-            object.__setattr__(record, "controls", None if controls == known else controls)
+            record = replace(record, controls=None if controls == known else controls)
             sent.controls, sent.controls_epoch = controls and controls.held(), record.epoch
         draft.records.append(record)
 
@@ -181,7 +184,7 @@ class Encoder:
         base = entity.sent.base
         if not (entity.riding and base):
             return False
-        return entity.body.position.get_distance(base[1:3]) > self._scene.span / 8
+        return entity.body.position.get_distance(base[1:3]) > self._scene.span * _CARRIED_VIEWS
 
     def _extras(self, entity: Entity, platform: Entity | None) -> tuple[object, ...]:
         """What a delta cannot say. A change in any of it needs a record."""
@@ -212,7 +215,7 @@ class Encoder:
             (platform.number, MOTION.pack(*now)) if platform else None,
             self._suspension.supports(entity) if sent.resting or suspended else (),
             entity.pushed,
-            self._arbiter.drives.take(entity),
+            self._contests.take_drive(entity),
         )
 
     def _controls(self, entity: Entity) -> Controls | None:
@@ -234,5 +237,5 @@ class Encoder:
 
     def _flags(self, entity: Entity) -> int:
         handled = HANDLED if entity in self._contacts.handled else 0
-        slack = SLACK if entity in self._arbiter.tension.slack else 0
+        slack = SLACK if entity in self._contests.slack else 0
         return handled | slack | (SUSPENDED if entity.mode is Mode.SUSPENDED else 0)

@@ -4,8 +4,8 @@ import random
 from typing import NamedTuple
 
 from jostle._authoring.context import ENGINE, Context, Role
-from jostle._authoring.modules import seeded
 from jostle._authoring.runner import Runner
+from jostle._authoring.seeding import seeded
 from jostle._authoring.watchdog import SET_UP_SECONDS, watchdog
 from jostle._physics import geometry
 from jostle._protocol.changes import SCENERY, SHAPE
@@ -75,7 +75,7 @@ def build_level(
     scene.space.take_reading()
     entities = scene.registry.set_up
     has_rules = bool(game.visibility or any(entity.terms.rules for entity in entities))
-    scene.severed.may_hide = has_rules
+    scene.may_hide = has_rules or any(runner.hooks.prefab_rules.values())
 
     def listing(entity: Entity) -> Listing:
         check_body(entity)

@@ -17,10 +17,13 @@ from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.modes import Trigger
 from jostle._sync.scene.scene import Scene
 
+from .arrivals import is_spawn
 from .pushes import Pushes
 
 # For this many ticks, the contacts of a body that has been put in place are not hits.
 _SETTLING_TICKS = 3
+# A copy that has long had no word jumps if it is further out than this. Raising it slides more.
+_FAR_VIEWS = 0.05
 
 
 class Motions:
@@ -63,8 +66,7 @@ class Motions:
 
     def begin_buffer(self, appear: m.Appear) -> None:
         buffer = self._buffers.of(appear.owner)
-        fresh = appear.owner and not appear.delta and appear.epoch == 1 and appear.prefab
-        if fresh and not buffer.started:
+        if appear.owner and is_spawn(appear) and not buffer.started:
             buffer.arrived(appear.tick)
 
     def take(self, entity: Entity, appear: m.Appear, *, new: bool, restarted: bool) -> None:
@@ -97,15 +99,18 @@ class Motions:
         if not jump:
             entity.settling = self._clock.tick + _SETTLING_TICKS
         self._riders.board(entity, None)
+        self._copies.single_out(entity)
         known = entity.track.last
         self._copies.restart(entity, appear)
         if appear.record and (last := entity.track.last):
             now = in_world(last)
-            stale = not known or last.tick - known.tick > COAST_TICKS
-            far = max(map(abs, motion.gap(now, entity.motion())[1:])) > self._scene.span / 20
+            stale = not known or abs(last.tick - known.tick) > COAST_TICKS
+            far = (
+                max(map(abs, motion.gap(now, entity.motion())[1:])) > self._scene.span * _FAR_VIEWS
+            )
             # A body that is already there stays as exact, and as asleep, as set-up made it.
             if MOTION.pack(*entity.motion()) == MOTION.pack(*now):
-                self._copies.keep_exact(entity)
+                entity.track.refine(entity.motion())
             elif jump or (stale and far):
                 (self._scene.carry if entity.whole is entity else self._scene.jump)(entity, now)
                 return True

@@ -71,13 +71,15 @@ class Pushes:
         elif entity.mode is Mode.REPLAYED:
             strike(entity, impulse)
         elif sudden and (last := entity.track.last):
-            for member in entity.whole.members:
-                self._set_free(member, self._free_until(last.buffer.delay))
-            if entity.mode is Mode.FREE:
-                strike(entity, impulse)
+            self._strike_freed(entity, impulse, last.buffer.delay)
 
-    def _free_until(self, delay: float) -> float:
-        return self._clock.tick + self._clock.round_trip * STEPS_PER_SECOND + delay + _FREE_TICKS
+    def _strike_freed(self, copy: Entity, impulse: Impulse, delay: float) -> None:
+        """It is left to local physics until its owner's snapshots can show the push."""
+        until = self._clock.tick + self._clock.round_trip * STEPS_PER_SECOND + delay + _FREE_TICKS
+        for member in copy.whole.members:
+            self._set_free(member, until)
+        if copy.mode is Mode.FREE:
+            strike(copy, impulse)
 
     def is_first(self, cause: int, entity: Entity) -> bool:
         """A callback has pushed one of this tab's bodies, as the deciding tab's run may too."""
@@ -153,10 +155,7 @@ class Pushes:
                 pile = self._pile(entity)
                 beside |= dict.fromkeys(pile, any(each.mine for each in pile))
             if beside[entity]:
-                for member in entity.members:
-                    self._set_free(member, self._free_until(last.buffer.delay))
-                if entity.mode is Mode.FREE:
-                    strike(entity, impulse)
+                self._strike_freed(entity, impulse, last.buffer.delay)
         if self._last and self._clock.tick % (STEPS_PER_SECOND // 2) == 0:
             self._expire()
 

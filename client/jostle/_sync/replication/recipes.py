@@ -7,8 +7,8 @@ from typing import Any
 
 from jostle._authoring.codec import Codec, UnreadableError
 from jostle._authoring.context import ENGINE, Context, Role
-from jostle._authoring.modules import seeded
 from jostle._authoring.runner import FAILURES, Runner
+from jostle._authoring.seeding import seeded
 from jostle._protocol import ids
 from jostle._protocol import messages as m
 from jostle._protocol.actions import PLAIN_BODY

@@ -13,7 +13,7 @@ from jostle._protocol.records import (
     Record,
 )
 from jostle._sync.authority.ownership import Ownership
-from jostle._sync.contests.arbiter import Arbiter, Uncontested
+from jostle._sync.contests.outcome import Outcome
 from jostle._sync.net.session import Session
 from jostle._sync.platforms.riders import Riders
 from jostle._sync.scene.attachments import Attachments
@@ -43,7 +43,7 @@ class Sender:
         attachments: Attachments,
         riders: Riders,
         ownership: Ownership,
-        arbiter: Arbiter | Uncontested,
+        contests: Outcome,
         encoder: Encoder,
         bulk: BulkSender,
     ) -> None:
@@ -53,7 +53,7 @@ class Sender:
         self._attachments = attachments
         self._riders = riders
         self._ownership = ownership
-        self._arbiter = arbiter
+        self._contests = contests
         self._encoder = encoder
         self._bulk = bulk
         self._dirty = scene.dirty
@@ -153,7 +153,7 @@ class Sender:
         avatars = self._scene.registry.avatars.values()
         close = [
             *[each for avatar in avatars if avatar.mine for each in avatar.members],
-            *self._arbiter.touched,
+            *self._contests.touched,
             *self._riders.aboard,
             *self._riders.loads.carried,
         ]

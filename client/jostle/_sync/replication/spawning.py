@@ -62,7 +62,7 @@ class Spawning:
         for entity in list(registry.by_name.values()):
             if entity.number not in keep and not entity.is_platform:
                 self.remove(entity)
-                if self._scene.severed.may_hide:
+                if self._scene.may_hide:
                     self._scene.severed.hide(entity)
             elif entity.mine:
                 for member in entity.members:

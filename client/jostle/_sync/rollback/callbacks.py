@@ -5,8 +5,8 @@ from typing import Any
 import pymunk
 
 from jostle._authoring.context import Context, Role
-from jostle._authoring.modules import seeded
 from jostle._authoring.runner import Runner
+from jostle._authoring.seeding import seeded
 from jostle._physics.callbacks import Callback
 from jostle._physics.internals import Pair
 from jostle._physics.tags import tag_of

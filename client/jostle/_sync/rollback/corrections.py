@@ -113,7 +113,7 @@ class Corrections:
         if not entity.mine:
             phase = Phase.BEFORE_PHYSICS if flags & BEFORE_STEP else Phase.AFTER_PHYSICS
             with self._journal.since(moment(tick, phase)):
-                self._journal.settle({(entity.thing, POSE): now[:3]})
+                self._journal.write_for_good({(entity.thing, POSE): now[:3]})
             self._journal.placed(entity.body)
 
     def _edit(self, entity: Entity, now: Motion, flags: int, tick: int) -> None:
@@ -138,13 +138,7 @@ class Corrections:
         if not (record or is_new):
             return
         flags = record.flags if record and not appear.delta else 0
-        when = journal.now
-        recent = history.savepoints and appear.tick > history.savepoints[0].tick
-        if record and recent and not flags & RESTING:
-            after = moment(appear.tick + 1, Phase.BEFORE_CONTROL)
-            before = moment(appear.tick, Phase.BEFORE_PHYSICS)
-            born = is_new and appear.prefab and flags & UNSETTLED
-            when = min(when, before if flags & BEFORE_STEP else after + bool(born))
+        when = self._moment_of(appear, flags, is_new=is_new) if record else journal.now
         now = motion.read(entity.body)
         if record:
             now = self._take(entity, record, appear.delta, appear.tick)
@@ -172,6 +166,16 @@ class Corrections:
                 journal.schedule(when, edit)
             else:
                 journal.keep(edit)
+
+    def _moment_of(self, appear: m.Appear, flags: int, *, is_new: bool) -> int:
+        """When its account was true, if a rewind can reach that and has cause to. Or else now."""
+        savepoints, now = self._history.savepoints, self._journal.now
+        if flags & RESTING or not savepoints or appear.tick <= savepoints[0].tick:
+            return now
+        if flags & BEFORE_STEP:
+            return min(now, moment(appear.tick, Phase.BEFORE_PHYSICS))
+        born = is_new and appear.prefab and flags & UNSETTLED
+        return min(now, moment(appear.tick + 1, Phase.BEFORE_CONTROL) + bool(born))
 
     def _on_deck(self, entity: Entity, now: Motion) -> Motion:
         """For a state that is taken up later than it was true, when its platform has moved on."""

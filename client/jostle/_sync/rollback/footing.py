@@ -47,8 +47,6 @@ class Footing:
         self._floors: list[_Floor] = []
         self._arrived: dict[Entity, int] = {}
         self._now = 0
-        self.may_hide = False
-        """Whether the game is known to hide bodies. If not, only a body at rest is held up."""
         scene.added.connect(self._came_into_sight)
         scene.adopted.connect(self._end_now)
         scene.removed.connect(self._end_now)
@@ -64,7 +62,7 @@ class Footing:
     def unsteady(self) -> list[Entity]:
         """Those that are propped up, or have lately come into sight."""
         bodies = [*(floor.entity for floor in self._floors), *self._arrived]
-        return [*filter(self._scene.registry.has, bodies)] if self.may_hide else []
+        return [*filter(self._scene.registry.has, bodies)] if self._scene.may_hide else []
 
     def holds(self, entity: Entity) -> bool:
         return any(f.entity.whole is entity.whole and f.until == inf for f in self._floors)
@@ -76,7 +74,7 @@ class Footing:
         fallen = [
             entity
             for entity, told in wrong.items()
-            if (self.may_hide or entity in resting) and not entity.mine and entity.is_dynamic
+            if (self._scene.may_hide or entity in resting) and not entity.mine and entity.is_dynamic
             if self.is_falling(entity, savepoint) and self.is_level(told)
         ]
         hanging = [e for e in self._scene.severed.bodies() if e in wrong and not e.mine]
@@ -90,7 +88,7 @@ class Footing:
         """Whether something that this tab has may be what holds it up."""
         members = [member.body for member in entity.members]
         if any(other not in members for other in jointed_to(entity.body)):
-            return not self.may_hide
+            return not self._scene.may_hide
         down = self._space.gravity.normalized()
         x, y = down * self._scene.span * _BENEATH_VIEWS + pose[1:3]
         touches = entity.probe.touches(self._space, [pose[0], x, y]).items()
@@ -98,7 +96,9 @@ class Footing:
 
     def pin(self, entity: Entity, tick: int, pose: Motion) -> None:
         """For one that rests partly on what is hidden, and so slides off the rest."""
-        if self.may_hide and not any(each.is_pin for each in self._lasting(entity, tick, pose)):
+        if self._scene.may_hide and not any(
+            each.is_pin for each in self._lasting(entity, tick, pose)
+        ):
             self._lay(entity, tick, pose, is_pin=True)
 
     def _lay(self, entity: Entity, tick: int, pose: Motion, *, is_pin: bool = False) -> None:

@@ -72,7 +72,7 @@ class Journal:
         finally:
             self._since = outer
 
-    def settle(self, values: Mapping[Key, Any]) -> None:
+    def write_for_good(self, values: Mapping[Key, Any]) -> None:
         """Write values that no rewind takes back."""
         kept = {key: keep(v) if is_attribute(*key) else v for key, v in _plain(values).items()}
         if (when := self._since) is None or when == self.now:

@@ -70,7 +70,7 @@ class Resting:
 
     def losing(self, support: Entity) -> None:
         """A body is about to go out of sight."""
-        self._footing.may_hide = True
+        self._scene.may_hide = True
         bodies = [member.body for member in support.members]
         near = [other for body in bodies for other, _ in contacts_of(body)]
         near += [other for body in bodies for other in jointed_to(body)]
@@ -78,7 +78,7 @@ class Resting:
             self.doubt_footing(entity, self._history.present, motion.read(entity.body))
 
     def doubt_footing(self, entity: Entity, tick: int, pose: Motion) -> None:
-        if (self._footing.may_hide or entity in self._rests) and self._footing.is_level(pose):
+        if (self._scene.may_hide or entity in self._rests) and self._footing.is_level(pose):
             self._unproven[entity] = (tick, pose)
 
     def check_footing(self) -> None:

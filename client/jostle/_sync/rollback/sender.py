@@ -1,7 +1,6 @@
 """Snapshots in a predicted room: of settled ticks, but for what the game has just done."""
 
 from dataclasses import replace
-from typing import Any
 
 from jostle._physics import motion
 from jostle._protocol.records import (
@@ -14,9 +13,16 @@ from jostle._protocol.records import (
     Record,
     is_sane,
 )
+from jostle._sync.authority.ownership import Ownership
+from jostle._sync.contests.outcome import Outcome
+from jostle._sync.net.session import Session
+from jostle._sync.platforms.riders import Riders
+from jostle._sync.replication.bulk import BulkSender
 from jostle._sync.replication.encoder import Encoder, SnapshotDraft
 from jostle._sync.replication.sender import Sender
+from jostle._sync.scene.attachments import Attachments
 from jostle._sync.scene.entity import Entity
+from jostle._sync.scene.scene import Scene
 
 from .bodies import State
 from .history import Savepoint
@@ -38,8 +44,18 @@ class PlainEncoder(Encoder):
 class SettledSender(Sender):
     present_flags = UNSETTLED
 
-    def __init__(self, journal: Journal, *parts: Any) -> None:
-        super().__init__(*parts)
+    def __init__(
+        self,
+        scene: Scene,
+        session: Session,
+        attachments: Attachments,
+        riders: Riders,
+        ownership: Ownership,
+        encoder: Encoder,
+        bulk: BulkSender,
+        journal: Journal,
+    ) -> None:
+        super().__init__(scene, session, attachments, riders, ownership, Outcome(), encoder, bulk)
         self._journal = journal
         self._owed: dict[Entity, None] = {}
         self._edited_at: dict[Entity, int] = {}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from jostle._authoring.context import Context, Role
 from jostle._authoring.hooks import Hook
-from jostle._authoring.modules import random_kept
 from jostle._authoring.runner import Runner
+from jostle._authoring.seeding import random_kept
 from jostle._physics import motion
 from jostle._physics.mass_override import MassOverride
 from jostle._physics.substeps import Substeps
@@ -57,6 +57,13 @@ class Past(NamedTuple):
     pushes: TimedPushes
 
 
+class Turns(NamedTuple):
+    """What other parts do in each tick, live or again."""
+
+    before_physics: list[Callable[[int], None]]
+    after_substep: list[Callable[[], None]]
+
+
 class Simulation:
     def __init__(
         self,
@@ -69,6 +76,7 @@ class Simulation:
         suspension: Suspension,
         clock: Clock,
         past: Past,
+        turns: Turns,
         *,
         draws: bool,
     ) -> None:
@@ -81,15 +89,13 @@ class Simulation:
         self._substeps = substeps
         self._platforms = platforms
         self._suspension = suspension
-        self._inputs, self._history, self._journal, self._corrections = past[:4]
-        self._reports, self._carrying, self._names, self._pushes = past[4:]
+        self._past, self._history, self._journal = past, past.history, past.journal
+        self._turns = turns
         self._draws = draws
         self._random_kept = random_kept if draws else nullcontext
         self._callbacks = SimulatedCollisions(scene, clock, runner, draws=draws)
         self._mass_override = MassOverride()
         self._live_ticks = 0
-        self.before_physics: list[Callable[[int], None]] = [past.corrections.footing.arrange]
-        self.after_substep: list[Callable[[], None]] = []
         recorder.physics = _PHYSICS
 
     def enter(self, tick: int, phase: Phase) -> None:
@@ -117,7 +123,7 @@ class Simulation:
                 context = Context(Role.CONTROL, counts=True, simulated=True, player=player.id)
                 runner.run(context, control, runner.room, player, STEP)
             else:
-                hands.now = self._inputs.of(player.id).at(tick).controls
+                hands.now = self._past.inputs.of(player.id).at(tick).controls
                 runner.replay(control, player, simulated=True)
         finally:
             hands.now = latched
@@ -127,7 +133,8 @@ class Simulation:
         """Returns the savepoint, if one is saved at this tick."""
         space = self._scene.space
         self._platforms.place(tick)
-        for action in self.before_physics:
+        self._past.corrections.footing.arrange(tick)
+        for action in self._turns.before_physics:
             action(tick)
         self._journal.note_simulated()
         self.enter(tick, Phase.AFTER_PHYSICS)
@@ -140,7 +147,7 @@ class Simulation:
         if tick > self._history.present or not tick % SAVE_TICKS:
             self._stop_nan(live=tick > self._history.present)
         self._suspension.after_step()
-        self._carrying.place()
+        self._past.carrying.place()
         self._journal.note_simulated()
         self._journal.run(again=tick <= self._history.present)
         self._live_ticks += tick > self._history.present
@@ -166,33 +173,30 @@ class Simulation:
         self._scene.space.catch_up()
         if self._recorder.has_deeds:
             self._recorder.commit()
-        for action in self.after_substep:
+        for action in self._turns.after_substep:
             action()
 
     def _run(self, tick: int, *, again: bool) -> None:
-        self._clock.tick, self._clock.time = tick, tick * STEP
+        self._clock.go_to(tick)
         self._journal.run(again=again)
         self.control(tick, None)
         self._journal.run(again=again)
         if again:
-            self._carrying.arrange(tick)
+            self._past.carrying.arrange(tick)
         else:
-            self._carrying.note(tick)
+            self._past.carrying.note(tick)
         if savepoint := self.physics(tick):
-            self._corrections.apply(savepoint)
+            self._past.corrections.apply(savepoint)
 
     @contextmanager
     def _replaying(self) -> Iterator[None]:
         """Meanwhile the clock is that of the tick being run, and nothing is heard or seen."""
-        clock = self._clock
-        live = clock.tick, clock.time
         self._callbacks.is_rewinding, self._recorder.physics = True, _PHYSICS_AGAIN
         try:
-            with self._random_kept():
+            with self._clock.kept(), self._random_kept():
                 yield
         finally:
             self._callbacks.is_rewinding, self._recorder.physics = False, _PHYSICS
-            clock.tick, clock.time = live
 
     def catch_up(self, last: int) -> None:
         """Run the ticks that this tab has missed."""
@@ -205,20 +209,20 @@ class Simulation:
         history, journal = self._history, self._journal
         savepoint, history.wrong_from = history.at(history.wrong_from - 1), inf
         before = history.bodies.read()
-        self._reports.rewind(savepoint.tick)
+        self._past.reports.rewind(savepoint.tick)
         self._callbacks.repeats.rewind(savepoint.tick)
-        self._names.rewind(savepoint.tick)
-        self._pushes.rewind(savepoint.tick)
-        self._carrying.begin_rewind()
+        self._past.names.rewind(savepoint.tick)
+        self._past.pushes.rewind(savepoint.tick)
+        self._past.carrying.begin_rewind()
         with self._replaying():
-            self._clock.tick, self._clock.time = savepoint.tick, savepoint.tick * STEP
+            self._clock.go_to(savepoint.tick)
             self._restore(savepoint)
-            self._corrections.apply(savepoint)
+            self._past.corrections.apply(savepoint)
             self.enter(savepoint.tick + 1, Phase.BEFORE_CONTROL)
             for tick in range(savepoint.tick + 1, history.present + 1):
                 self._run(tick, again=True)
             journal.redo_own()
-            self._carrying.arrange(None)
+            self._past.carrying.arrange(None)
             journal.note_simulated()
         return history.present - savepoint.tick, self._ease_from(before)
 
@@ -227,14 +231,14 @@ class Simulation:
         then, callbacks = moment(savepoint.tick, Phase.AFTER_PHYSICS), self._scene.space.callbacks
         callbacks.filter = bool
         self._journal.log.undo(then)
-        self._carrying.arrange(savepoint.tick)
+        self._past.carrying.arrange(savepoint.tick)
         with self._scene.space.functions.silenced():
             self._history.restore(savepoint)
 
     def _ease_from(self, before: State) -> float:
         """Leave each picture where it was, to catch up. Returns the furthest that one must go."""
         furthest, span, smoothing = 0.0, self._scene.span, self._scene.smoothing
-        jumped, self._corrections.jumped = self._corrections.jumped, set()
+        jumped, self._past.corrections.jumped = self._past.corrections.jumped, set()
         # A joiner first has riders as they were a while ago, which is not worth sliding from.
         arriving = self._live_ticks < WINDOW
         for body, old, new in self._history.bodies.read().changes_since(before):
@@ -253,7 +257,12 @@ class Simulation:
         self._history.trim()
         oldest = self._history.savepoints[0].tick
         self._journal.trim(moment(oldest, Phase.AFTER_PHYSICS))
-        for part in (self._corrections, self._reports, self._carrying, self._callbacks.repeats):
+        for part in (
+            self._past.corrections,
+            self._past.reports,
+            self._past.carrying,
+            self._callbacks.repeats,
+        ):
             part.trim(oldest)
-        self._names.trim(oldest)
-        self._pushes.trim(oldest)
+        self._past.names.trim(oldest)
+        self._past.pushes.trim(oldest)

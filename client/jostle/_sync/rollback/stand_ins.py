@@ -55,10 +55,7 @@ class PresentTimeline(Timeline):
 
 
 class SimulatedCopies(Copies):
-    def __init__(
-        self, scene: Scene, clock: Clock, buffers: JitterBuffers, corrections: Corrections
-    ) -> None:
-        super().__init__(scene, clock, buffers)
+    def __init__(self, corrections: Corrections) -> None:
         self._corrections = corrections
 
     def receive(self, snapshot: m.Snapshot) -> None:
@@ -67,9 +64,6 @@ class SimulatedCopies(Copies):
     def restart(self, entity: Entity, appear: m.Appear) -> None:
         self.clear(entity)
         self._corrections.appear(entity, appear)
-
-    def follow(self, entity: Entity) -> None:
-        """It goes on being simulated."""
 
 
 class TimedPlatforms(Platforms):

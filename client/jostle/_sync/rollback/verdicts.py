@@ -85,7 +85,7 @@ class SettledVerdicts(Verdicts):
             tick = changed.tick + (not changed.foreseen)
             self._names.note((changed.cause, _ADDED), tick, changed.made, undone=True)
 
-    def settle(self, deeds: list[Deed]) -> None:
+    def judge(self, deeds: list[Deed]) -> None:
         for deed in deeds:
             for change in deed.changes:
                 if is_in_a_rewind(change.key):
@@ -121,14 +121,14 @@ class SettledVerdicts(Verdicts):
             if change.key == c.WEIGHT:
                 self._reweighed(change)
         if context.standing is None and context.role is not Role.GREETING:
-            later = [[c for c in deed.changes if c.key and c.thing.ref] for deed in deeds]
+            later = [[e for e in deed.changes if e.key and e.thing.ref] for deed in deeds]
             for deed, changes in zip(deeds, later, strict=True):
                 deed.changes = [change for change in deed.changes if change not in changes]
                 if changes:
                     own = self.sift([Deed(context, deed.tick, changes)])[0]
                     self._report(own)
                     self._journal.keep(partial(self._redo, context, changes, own))
-        super().settle(deeds)
+        super().judge(deeds)
 
     def _reweighed(self, change: Change) -> None:
         """A new type stops a body, in a rewind too. So its motion is kept, and not the change."""
@@ -158,7 +158,8 @@ class SettledVerdicts(Verdicts):
             now, old, new = self._aspects.read(change.thing, change.key), change.old, change.new
             follows = context.standing is None and lines.reads(change.line, change.key)
             steps = lines.sums(change.line) or (follows and now != new)
-            if steps and now != old if {type(now), type(old), type(new)} <= {int, float} else False:
+            numeric = {type(now), type(old), type(new)} <= {int, float}
+            if numeric and steps and now != old:
                 change.old, change.new = now, now + (new - old)
         self._journal.write({(change.thing, change.key): change.new for change in changes})
         if own:
@@ -185,8 +186,12 @@ class SettledVerdicts(Verdicts):
             self._add_at_once(context, deeds, added)
         elif added:
             self._add_again(context, deeds, added, own)
+        self._note_guesses(context, deeds)
+        self._report_once_settled(context, deeds, own)
+
+    def _note_guesses(self, context: Context, deeds: list[Deed]) -> None:
+        """And leave in each deed only what its author would send."""
         guessing = replace(context, counts=False, meeting=None)
-        meeting = context.meeting if isinstance(context.meeting, Meeting) else None
         for deed in deeds:
             judged = context if context.standing is None else guessing
             shared = [e for e in deed.changes if self._is_shared(e)]
@@ -195,6 +200,9 @@ class SettledVerdicts(Verdicts):
                 cell = self._replica.cell(change.thing, change.key, change.old)
                 self._replica.guess(cell, WINDOW)
             deed.changes = counted if context.standing is None else shared
+
+    def _report_once_settled(self, context: Context, deeds: list[Deed], own: bool) -> None:
+        meeting = context.meeting if isinstance(context.meeting, Meeting) else None
         if context.standing is None or own or (context.chosen and not context.replayed):
             for deed in deeds:
                 self._report(self._captured(deed))

@@ -108,7 +108,7 @@ class SettledReplica(Replica):
         }
         self._aspects.write({k: v for k, v in values.items() if k not in rewound}, tick)
         if rewound:
-            self._journal.settle(rewound)
+            self._journal.write_for_good(rewound)
         self.retire(values)
 
     def reconcile(self, horizon: int, unreported: set[Key]) -> None:

@@ -169,19 +169,31 @@ class Easing:
         eased = self._in_stride(trues, offsets, eased)
         first.blocked = (first.blocked + 1) % _SEARCH_TICKS if blocked and is_goalless else 0
         first.place = next(iter(trues.values())), eased[0]
-        held_up = False
-        if eased is not wanted:
-            before, meant = _size(trues, errors), _size(trues, aimed)
-            left = _size(trues, [(turn, dx - x, dy - y) for turn, dx, dy in eased])
-            slack = 0 if is_goalless else self._span * _GOAL_SLACK_VIEWS
-            # Joints can hold it up too, as when a link of a chain is drawn a whole turn round.
-            blocked = blocked or left - meant > (before - meant) * _UNDONE > 0
-            held_up = blocked and left > max(slack, before * _HELD_UP)
+        held_up = eased is not wanted and self._is_held_up(
+            trues, errors, aimed, eased, goal, blocked
+        )
         first.held_up = first.held_up + 1 if held_up else max(0, first.held_up - 1)
         if first.held_up > _PATIENCE_TICKS or sunk > self._span * _SQUEEZED_VIEWS:
             self.cut = list(trues)
             return self._end(trues)
         return eased
+
+    def _is_held_up(
+        self,
+        trues: Mapping[Entity, Motion],
+        errors: list[Offset],
+        aimed: list[Offset],
+        eased: list[Offset],
+        goal: Vec2d,
+        blocked: bool,
+    ) -> bool:
+        """Whether a step that was to bring the `errors` down to `aimed` has hardly gained."""
+        before, meant = _size(trues, errors), _size(trues, aimed)
+        left = _size(trues, [(turn, dx - goal.x, dy - goal.y) for turn, dx, dy in eased])
+        slack = 0 if goal == _ZERO else self._span * _GOAL_SLACK_VIEWS
+        # Joints can hold it up too, as when a link of a chain is drawn a whole turn round.
+        blocked = blocked or left - meant > (before - meant) * _UNDONE > 0
+        return blocked and left > max(slack, before * _HELD_UP)
 
     def joined(
         self, trues: Mapping[Entity, Motion], known: Mapping[Entity, Offset]

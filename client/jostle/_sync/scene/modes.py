@@ -39,7 +39,7 @@ class Trigger(Enum):
     FOLLOW = auto()
     STARVE = auto()
     REST = auto()
-    PREDICT = auto()
+    FORECAST = auto()
     REPLAY = auto()
     KNOCK = auto()
 
@@ -53,7 +53,7 @@ _AUTHORITY: dict[Token, tuple[set[Authority], Authority]] = {
 }
 
 _OWN = {Mode.SIMULATED, Mode.SUSPENDED}
-_STEERED = {Mode.INTERPOLATED, Mode.EXTRAPOLATED, Mode.RESTING, Mode.PREDICTED}
+_STEERED = {Mode.INTERPOLATED, Mode.EXTRAPOLATED, Mode.RESTING, Mode.FORECAST}
 _COPY = {*_STEERED, Mode.REPLAYED, Mode.FREE}
 _MODE: dict[Trigger, tuple[set[Mode], Mode]] = {
     Trigger.ADOPT: (_COPY, Mode.SIMULATED),
@@ -67,7 +67,7 @@ _MODE: dict[Trigger, tuple[set[Mode], Mode]] = {
     Trigger.FOLLOW: (_COPY, Mode.INTERPOLATED),
     Trigger.STARVE: (_STEERED, Mode.EXTRAPOLATED),
     Trigger.REST: (_STEERED, Mode.RESTING),
-    Trigger.PREDICT: (_STEERED, Mode.PREDICTED),
+    Trigger.FORECAST: (_STEERED, Mode.FORECAST),
     Trigger.REPLAY: (_STEERED, Mode.REPLAYED),
     Trigger.KNOCK: (_STEERED, Mode.FREE),
 }

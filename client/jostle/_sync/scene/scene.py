@@ -48,6 +48,8 @@ class Scene:
         self.adopted = Signal()
         """Sent once this tab has taken a copy over, and has chosen the state to carry on from."""
         self.reshaped = Signal()
+        self.may_hide = False
+        """Whether the game is known to hide bodies, so that a missing one may be out of sight."""
         self.severed = Severed(self.registry)
         self.added.connect(self.severed.forget)
         self.removed.connect(self.severed.forget)
@@ -77,7 +79,7 @@ class Scene:
         for member in entity.members:
             self.modes.reset(member)
             self.removed.emit(member)
-            self.smoothing.settle(member)
+            self.smoothing.drop_offset(member)
         self.registry.remove(entity)
 
     def reshape(self, member: Entity) -> None:
@@ -92,7 +94,7 @@ class Scene:
         """The game has set the pose of a body of this tab's, which may never wake to be sent."""
         if entity.is_static:
             entity.disturb()
-        self.smoothing.settle(entity)
+        self.smoothing.drop_offset(entity)
         self.dirty.mark_if_jumped(entity, before)
         if not entity.is_dynamic and (entity.is_static or entity.sent.resting):
             self.dirty.mark(entity)

@@ -15,8 +15,6 @@ class Severed:
         """By number, as a spawned body comes back as another object. Only those with joints."""
         self._near: list[Entity] | None = None
         """Their neighbours that are in sight, unless a body has come or gone since."""
-        self.may_hide = False
-        """Whether a set-up body that a Welcome leaves out may be hidden, and not despawned."""
 
     def hide(self, entity: Entity) -> None:
         self._hidden |= {each.number: each for each in entity.members if _other_ends(each)}

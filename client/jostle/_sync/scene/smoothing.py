@@ -82,7 +82,7 @@ class Smoothing:
             self._offsets[entity] = offset
             self._easing.begin(entity, shown)
         else:
-            self.settle(entity)
+            self.drop_offset(entity)
 
     def ease_to_rest(self, entity: Entity, rest: Motion | None) -> None:
         """Bring its picture to its owner's resting pose or, given None, back to its body."""
@@ -118,12 +118,12 @@ class Smoothing:
             self._offsets[entity] = turn + change[0], dx + change[1], dy + change[2]
             self._frame = None
 
-    def settle(self, entity: Entity) -> None:
+    def drop_offset(self, entity: Entity) -> None:
         self._offsets.pop(entity, None)
         self._easing.forget(entity)
 
     def jumped(self, entity: Entity) -> None:
-        self.settle(entity)
+        self.drop_offset(entity)
         self._jumped.add(entity.id)
         self._frame = None
 

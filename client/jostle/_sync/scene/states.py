@@ -33,7 +33,7 @@ class Mode(Enum):
     """pymunk, for want of a snapshot."""
     RESTING = auto()
     """Nothing: its owner has it at rest."""
-    PREDICTED = auto()
+    FORECAST = auto()
     """Its owner's newest snapshot, played forward to the present."""
     REPLAYED = auto()
     """pymunk and its player's input: an avatar that presses on this tab's bodies."""

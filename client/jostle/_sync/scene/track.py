@@ -42,7 +42,6 @@ class Track:
         "pushed",
         "rest",
         "samples",
-        "strays",
     )
 
     def __init__(self) -> None:
@@ -65,8 +64,6 @@ class Track:
         """For how many steps it has run without the owner's word."""
         self.rest: Motion | None = None
         """Where its owner has it at rest, while it is RESTING or has settled in a replay."""
-        self.strays = 0
-        """How often it has had to be put back to `rest`."""
         self.frozen: Motion | None = None
         """Its motion when coasting ended, from which a new owner carries on."""
 
@@ -123,9 +120,3 @@ class Track:
 
     def rest_at(self, rest: Motion | None) -> None:
         self.rest = rest
-
-    def lie_down(self, rest: Motion) -> None:
-        self.rest, self.strays = rest, 0
-
-    def stray(self) -> None:
-        self.strays += 1

@@ -13,7 +13,7 @@ from .snapshot_buffer import SnapshotBuffers, in_world
 _MAX_STEPS = STEPS_PER_SECOND // 2
 
 
-class Prediction:
+class Forecasting:
     def __init__(self, scene: Scene, clock: Clock, snapshots: SnapshotBuffers) -> None:
         self._scene = scene
         self._clock = clock
@@ -35,7 +35,7 @@ class Prediction:
         if last.flags & RESTING or steps > 2 * _MAX_STEPS or not entity.is_dynamic:
             return False
         # Its next target, when it has one again, will not follow from where it has run to.
-        self._scene.modes.apply(entity, Trigger.PREDICT)
+        self._scene.modes.apply(entity, Trigger.FORECAST)
         self._snapshots.interrupt(entity)
         track.ease(None)
         if self._used.get(entity) is not last:
