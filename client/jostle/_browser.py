@@ -7,6 +7,7 @@ it is handed and no others.
 import dataclasses
 import json
 import math
+import random
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -68,6 +69,7 @@ class Driver:
     @_guarded
     def _load(self) -> None:
         self._game = load_game(self._file)
+        random.seed()  # Or a game that seeds it as it loads would give every player the same draws.
 
     @_guarded
     def join(

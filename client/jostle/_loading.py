@@ -48,7 +48,8 @@ def load_game(path: str | os.PathLike[str]) -> Game:
         if isinstance(error, ModuleNotFoundError) and sys.platform == "emscripten":
             error.add_note(
                 "A tab has the standard library, pymunk and the modules beside the game. Name any "
-                'other pure-Python package that you have installed: Game(packages=["name"]).'
+                'other pure-Python package that you have installed: Game(packages=["name"]). '
+                "One with compiled code, such as NumPy or pygame, cannot be used."
             )
         raise
     return _game_in(module, file)

@@ -1,10 +1,12 @@
 """Game files as people save them, and the usual mistakes in them."""
 
+import random
 import sys
 import traceback
 
 import pytest
 
+from jostle._browser import Driver
 from jostle._loading import GameLoadError, load_game
 
 GAME = 'from jostle import Game\ngame = Game("Café")\n'
@@ -102,3 +104,13 @@ def test_an_error_keeps_the_authors_file_and_line(save, line, kind):
     report = "".join(traceback.format_exception(caught.value))
     assert f'File "{path}", line 3' in report
     assert f"    {line}\n" in report
+
+
+def test_a_seed_at_the_top_of_a_game_does_not_give_every_tab_the_same_draws(tmp_path):
+    source = "import random, jostle\nrandom.seed(1)\ngame = jostle.Game()"
+    (tmp_path / "seeded_game.py").write_text(source)
+    draws = set()
+    for _ in range(2):
+        Driver(str(tmp_path / "seeded_game.py"), "")
+        draws.add(random.random())
+    assert len(draws) == 2

@@ -3,6 +3,7 @@
 import pytest
 
 from jostle_relay._site.games.bundle import GameFile, GameFileError
+from jostle_relay._site.games.faults import faults
 
 
 @pytest.fixture
@@ -74,3 +75,17 @@ def test_a_package_that_cannot_be_served_is_explained(install, bundle, packages,
 
     with pytest.raises(GameFileError, match=message):
         bundle(packages)
+
+
+def test_an_import_that_no_tab_can_make_is_named_before_anyone_plays(install, tmp_path):
+    install("maze-maker", {"mazes/__init__.py": b""})
+    (tmp_path / "helper.py").write_text("from pygame.locals import QUIT")
+    (tmp_path / "game.py").write_text(
+        "import math, pymunk.batch, mazes, helper, numpy as np\n"
+        "from jostle import Game\n"
+        "game = Game('Tiny', packages=['maze-maker'])\n"
+        "if __name__ == '__main__':\n    import matplotlib"
+    )
+    game = GameFile.at(tmp_path)
+    said = [fault.partition(",")[0] for fault in faults(game, game.bundle())]
+    assert said == ["game.py imports numpy", "helper.py imports pygame"]

@@ -12,6 +12,7 @@ import pymunk
 from jostle._physics import internals
 
 from . import membership
+from .batch_writes import notice_batch_writes
 from .callbacks import Callback, Callbacks
 from .functions import BodyFunctions
 from .internals import Part
@@ -41,6 +42,9 @@ class Keeper(Protocol):
 
     def later(self, action: Callable[[], None]) -> Callable[[], None]:
         """The same, as the doing of whoever is running now."""
+
+
+notice_batch_writes()
 
 
 class Reading:

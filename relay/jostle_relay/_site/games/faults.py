@@ -1,9 +1,11 @@
 """What an author should hear about a game's files. None of it stops the game being served."""
 
+import sys
 from collections.abc import Iterator
 
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.naming import included
+from jostle_relay._site.games.packages import IN_EVERY_TAB, PREFIX
 from jostle_relay._site.games.source import NOT_UTF8, is_module, outline
 from jostle_relay._site.games.tiled import references
 from jostle_relay._site.kinds import is_data
@@ -14,6 +16,8 @@ def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
         if is_module(name):
             if fault := outline(content).fault:
                 yield f"{name} {fault}"
+            else:
+                yield from _absent_modules(name, content, bundle)
         elif is_data(name):
             if not _is_text(content):
                 yield f"{name} {NOT_UTF8} (Unless the game reads bytes, or names the encoding.)"
@@ -25,6 +29,17 @@ def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
     for pattern in game.include:
         if not any(included(game.folder, [pattern])):
             yield f"--include {pattern} matches no file in {game.folder.root}."
+
+
+def _absent_modules(name: str, content: bytes, bundle: Bundle) -> Iterator[str]:
+    sent = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
+    for module in outline(content).needs:
+        if not (module in sent or module in IN_EVERY_TAB or module in sys.stdlib_module_names):
+            yield (
+                f"{name} imports {module}, which a tab does not have. If it is pure Python, "
+                f'install it and write Game(packages=["{module}"]). Compiled code, as in NumPy or '
+                "pygame, cannot be used."
+            )
 
 
 def _is_text(content: bytes) -> bool:

@@ -37,6 +37,7 @@ class Outline:
     packages: tuple[str, ...] | None = ()  # None if they are computed
     id: object = None  # `...` if it is computed
     label: str = ""  # the title, or the code that computes it
+    needs: tuple[str, ...] = ()  # the top-level modules that it imports, whatever happens
     fault: str = ""  # why it could not be read, as a sentence that follows the file's name
 
 
@@ -143,7 +144,13 @@ def _outline(tree: ast.Module) -> Outline:
                     elif keyword.arg == "id":
                         id = value.value if isinstance(value, ast.Constant) else ...
     about = " ".join((ast.get_docstring(tree) or "").split("\n\n")[0].split())
-    return Outline(title, about, tuple(imports), packages, id, label)
+    return Outline(title, about, tuple(imports), packages, id, label, _needs(tree))
+
+
+def _needs(tree: ast.Module) -> tuple[str, ...]:
+    names = [a.name for node in tree.body if isinstance(node, ast.Import) for a in node.names]
+    names += [n.module or "" for n in tree.body if isinstance(n, ast.ImportFrom) and not n.level]
+    return tuple(dict.fromkeys(name.partition(".")[0] for name in names))
 
 
 def _spellings(tree: ast.Module) -> set[str]:
