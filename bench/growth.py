@@ -27,7 +27,7 @@ def figures(quick: bool) -> list[Figure]:
 
 def _steps(quick: bool) -> list[Figure]:
     """Boxes that touch nothing: a deeper heap has more contacts a box, which is pymunk's work."""
-    count = 30 if quick else 1000
+    count = 300 if quick else 1000  # With fewer, a step is too short for the browser's clock.
     few, many = step.measure(
         [("drift", count), ("drift", 10 * count)], *((1, 45) if quick else (3, 120))
     )

@@ -86,6 +86,8 @@ def test_a_second_shared_game_finds_nothing_of_the_first(browser, relay, cable):
         assert (report["worked"], report["saves"]) == ([], {})
 
 
+# WebDriver's WebKit is a private window, where IndexedDB takes no Blob and every start is cold.
+@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 @pytest.mark.thorough
 def test_a_return_to_a_shared_game_starts_from_the_snapshot(browser, relay):
     link = relay.url + share(relay, {"game.py": "import jostle\ngame = jostle.Game()"}, "Game")
