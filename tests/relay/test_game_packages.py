@@ -81,7 +81,7 @@ def test_an_import_that_no_tab_can_make_is_named_before_anyone_plays(install, tm
     install("maze-maker", {"mazes/__init__.py": b""})
     (tmp_path / "helper.py").write_text("from pygame.locals import QUIT")
     (tmp_path / "game.py").write_text(
-        "import math, pymunk.batch, mazes, helper, numpy as np\n"
+        "import math, js, pymunk.batch, mazes, helper, numpy as np\n"
         "from jostle import Game\n"
         "game = Game('Tiny', packages=['maze-maker'])\n"
         "if __name__ == '__main__':\n    import matplotlib"

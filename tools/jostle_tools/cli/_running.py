@@ -11,15 +11,13 @@ import typer
 
 from jostle_relay._core.rooms.levels import difference
 from jostle_relay._site.games.bundle import Bundle, GameFile
-from jostle_relay._site.games.packages import IN_EVERY_TAB, PREFIX
-from jostle_relay._site.games.source import NOT_UTF8, is_module, outline
+from jostle_relay._site.games.packages import BROWSER_MODULES
+from jostle_relay._site.games.source import NOT_UTF8
 from jostle_relay._web.options import choose_limits
-from jostle_tools.cli._terminal import errors, fail, warn
+from jostle_tools.cli._terminal import errors, fail
 
 if TYPE_CHECKING:
     from jostle.game import Game
-
-BROWSER_MODULES = frozenset({"js", "pyodide", "pyodide_js"})
 
 
 @contextmanager
@@ -87,9 +85,3 @@ def check(file: GameFile, bundle: Bundle) -> None:
             "@game.setup must build the same level each time. It may use the random module, but "
             "not the time or a Random() of its own with no seed."
         )
-    present = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
-    present |= sys.stdlib_module_names | IN_EVERY_TAB | BROWSER_MODULES
-    own = [code for path, code in bundle.own.items() if is_module(path)]
-    imported = {name.split(".")[0] for code in own for up, name in outline(code).imports if not up}
-    for name in sorted((imported - present) & sys.modules.keys()):
-        warn(f'The game imports {name}, which tabs will lack. Add Game(packages=["{name}"]).')

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jostle_relay._site.games.bundle import Bundle, GameFile
 from jostle_relay._site.games.naming import included
-from jostle_relay._site.games.packages import IN_EVERY_TAB, PREFIX
+from jostle_relay._site.games.packages import BROWSER_MODULES, IN_EVERY_TAB, PREFIX
 from jostle_relay._site.games.source import NOT_UTF8, is_module, outline
 from jostle_relay._site.games.tiled import references
 from jostle_relay._site.kinds import is_data
@@ -34,7 +34,7 @@ def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
 def _absent_modules(name: str, content: bytes, bundle: Bundle) -> Iterator[str]:
     sent = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
     for module in outline(content).needs:
-        if not (module in sent or module in IN_EVERY_TAB or module in sys.stdlib_module_names):
+        if module not in sent | IN_EVERY_TAB | BROWSER_MODULES | sys.stdlib_module_names:
             yield (
                 f"{name} imports {module}, which a tab does not have. If it is pure Python, "
                 f'install it and write Game(packages=["{module}"]). Compiled code, as in NumPy or '

@@ -15,6 +15,7 @@ from jostle_relay._site.runtime import pins
 PREFIX = ".packages/"
 
 IN_EVERY_TAB = frozenset({"jostle", "pymunk", "msgpack", "cffi"})
+BROWSER_MODULES = frozenset({"js", "pyodide", "pyodide_js"})
 COMPILED_SUFFIXES = (".so", ".pyd", ".dll", ".dylib")
 LICENCE_NAMES = ("licen", "copying", "notice", "authors")  # how such files' names start
 # The rest of a .dist-info folder describes this machine.
