@@ -99,3 +99,8 @@ def _double(body: pymunk.Body) -> pymunk.Body:
         double.center_of_gravity = body.center_of_gravity
     double.angle, double.position = body.angle, body.position
     return double
+
+
+def holds_in_place(joint: pymunk.Constraint) -> bool:
+    """A prop is not the game's, and a joint that may not correct its error is only a brake."""
+    return bool(joint.max_bias) and not isinstance(joint, Prop)

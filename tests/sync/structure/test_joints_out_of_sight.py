@@ -87,11 +87,15 @@ def test_its_copy_does_not_drop_while_the_owners_line_stalls():
 @pytest.mark.parametrize("link", ["link0", "link3"])
 def test_a_link_that_is_hidden_for_a_moment_comes_back_on_its_joint(link, predict):
     sim, ann, bob = chain(predict)
-    screens = Screens(sim)
+    screens, seen = Screens(sim), set()
     for turn in range(12):
         ann.room.bodies["link3"].velocity = 8 * (-1) ** (turn // 3), 0
         ann.room.blacklist(link, bob.room.me.id, turn % 2 == 0)
-        trace(sim, 0.15, screens.look)
+        for _ in range(9):
+            sim.step()
+            screens.look()
+            seen.add(link in bob.room.bodies)
+    assert seen == {True, False}
     assert screens.moved_at > sim.now - 0.1
     assert screens.gap.value < 0.1, screens.gap.where
 

@@ -40,7 +40,6 @@ class RestingCopies:
         del self._snapshots.moving[entity]
         self._scene.modes.apply(entity, Trigger.REST)
         entity.track.rest_at(rest)
-        self._returns.pop(entity, None)
         if entity.motion() != rest:
             entity.put(rest)
 

@@ -12,7 +12,7 @@ from math import inf
 import pymunk
 
 from jostle._physics import motion
-from jostle._physics.constraints import Prop
+from jostle._physics.constraints import holds_in_place
 from jostle._physics.internals import has_joints, joints_of
 from jostle._physics.relaxation import Figure, Link, relax
 from jostle._protocol.records import Motion
@@ -70,8 +70,7 @@ def _links(
     for joint in {joint: None for entity in copies for joint in joints_of(entity.body)}:
         ends = [(body, scene.registry.of(body)) for body in (joint.a, joint.b)]
         shared = all(entity or body.body_type == pymunk.Body.STATIC for body, entity in ends)
-        holds = joint.max_bias and not isinstance(joint, Prop)
-        if not (shared and holds and joint in scene.space.constraints):
+        if not (shared and holds_in_place(joint) and joint in scene.space.constraints):
             continue
         for body, entity in ends:
             if body not in figures:

@@ -20,8 +20,18 @@ from jostle._sync.scene.registry import Registry
 
 Handle = Callable[[m.Downward], None]
 # These never lead the game to a body by its name.
-_HARMLESS = (m.Pong, m.Stored, m.Verdict, m.Presence, m.Settings, m.Ordered, m.Rolled)
-_CHATTER = (m.Pointer, m.Said, m.Hand)
+_HARMLESS = (
+    m.Pong,
+    m.Stored,
+    m.Verdict,
+    m.Presence,
+    m.Settings,
+    m.Ordered,
+    m.Rolled,
+    m.Pointer,
+    m.Said,
+    m.Hand,
+)
 
 
 @dataclass(slots=True)
@@ -123,7 +133,7 @@ class Arrivals:
             case m.Event():
                 urgent = not (message.tick and message.sender in owners)
             case _:
-                urgent = not isinstance(message, _HARMLESS + _CHATTER)
+                urgent = not isinstance(message, _HARMLESS)
         if urgent:
             for ticket in list(self._held):
                 self._release(ticket)

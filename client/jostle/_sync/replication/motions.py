@@ -103,14 +103,12 @@ class Motions:
         known = entity.track.last
         self._copies.restart(entity, appear)
         if appear.record and (last := entity.track.last):
-            now = in_world(last)
+            now, here = in_world(last), entity.motion()
             stale = not known or abs(last.tick - known.tick) > COAST_TICKS
-            far = (
-                max(map(abs, motion.gap(now, entity.motion())[1:])) > self._scene.span * _FAR_VIEWS
-            )
+            far = max(map(abs, motion.gap(now, here)[1:])) > self._scene.span * _FAR_VIEWS
             # A body that is already there stays as exact, and as asleep, as set-up made it.
-            if MOTION.pack(*entity.motion()) == MOTION.pack(*now):
-                entity.track.refine(entity.motion())
+            if MOTION.pack(*here) == MOTION.pack(*now):
+                entity.track.refine(here)
             elif jump or (stale and far):
                 (self._scene.carry if entity.whole is entity else self._scene.jump)(entity, now)
                 return True

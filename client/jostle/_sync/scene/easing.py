@@ -11,7 +11,7 @@ import pymunk
 from pymunk import Vec2d
 
 from jostle._physics import detour, motion
-from jostle._physics.constraints import Prop
+from jostle._physics.constraints import holds_in_place
 from jostle._physics.course import EASE_PER_STEP, Course, Vector, kept_share
 from jostle._physics.internals import has_joints, joints_of
 from jostle._physics.motion import Offset
@@ -131,11 +131,10 @@ class Easing:
         return sorted(linkage, key=lambda entity: entity.number) if len(linkage) > 1 else linkage
 
     def _joints(self, entity: Entity) -> list[pymunk.Constraint]:
-        """A joint that may not correct its error is a brake, and holds nothing in place."""
         if not (joints := joints_of(entity.body)):
             return joints
         present = self._space.constraints
-        return [j for j in joints if j in present and j.max_bias and not isinstance(j, Prop)]
+        return [j for j in joints if j in present and holds_in_place(j)]
 
     def ease(
         self,

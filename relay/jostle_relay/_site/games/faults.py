@@ -12,12 +12,14 @@ from jostle_relay._site.kinds import is_data
 
 
 def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
+    in_tabs = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
+    in_tabs |= IN_EVERY_TAB | BROWSER_MODULES | sys.stdlib_module_names
     for name, content in sorted(bundle.own.items()):
         if is_module(name):
             if fault := outline(content).fault:
                 yield f"{name} {fault}"
             else:
-                yield from _absent_modules(name, content, bundle)
+                yield from _absent_modules(name, content, in_tabs)
         elif is_data(name):
             if not _is_text(content):
                 yield f"{name} {NOT_UTF8} (Unless the game reads bytes, or names the encoding.)"
@@ -31,10 +33,9 @@ def faults(game: GameFile, bundle: Bundle) -> Iterator[str]:
             yield f"--include {pattern} matches no file in {game.folder.root}."
 
 
-def _absent_modules(name: str, content: bytes, bundle: Bundle) -> Iterator[str]:
-    sent = {path.removeprefix(PREFIX).split("/")[0].removesuffix(".py") for path in bundle.files}
+def _absent_modules(name: str, content: bytes, in_tabs: set[str]) -> Iterator[str]:
     for module in outline(content).needs:
-        if module not in sent | IN_EVERY_TAB | BROWSER_MODULES | sys.stdlib_module_names:
+        if module not in in_tabs:
             yield (
                 f"{name} imports {module}, which a tab does not have. If it is pure Python, "
                 f'install it and write Game(packages=["{module}"]). Compiled code, as in NumPy or '
