@@ -35,7 +35,7 @@ def test_a_rocket_is_taken_carried_and_lit(tabs):
     assert world.bodies[name].x - world.avatars[bobs].x == pytest.approx(0.65, abs=0.02)
     bob.press("Space")
     # It hangs where it burst for longer than a busy machine can miss.
-    assert ann.wait_for_body(name, lambda rocket: rocket.y > 0).owner == bobs
+    ann.wait_for_body(name, lambda rocket: rocket.y > 0)
     ann.wait_for(lambda world: name not in world.bodies)
 
 

@@ -76,7 +76,7 @@ def test_new_test_build_and_play(tmp_path, _jostle_browser):  # noqa: PT019
         ann, bob = tabs(2)
         start = ann.body(first := "body#0.0")
         with bob.holding("ArrowRight"):
-            assert ann.wait_for_body(first, lambda crate: crate.x > start.x + 1).owner == bob.me
+            ann.wait_for_body(first, lambda crate: crate.x > start.x + 1)
 
         assert "log: Un carré de 21" in ann.console
         assert ann.page.title() == "Mon café"

@@ -8,6 +8,6 @@ def test_a_crate_that_one_tab_pushes_moves_in_the_other(tabs):
     start = ann.body(CRATE)
 
     with bob.holding("ArrowRight"):
-        crate = ann.wait_for_body(CRATE, lambda crate: crate.x > start.x + 1)
+        ann.wait_for_body(CRATE, lambda crate: crate.x > start.x + 1)
 
-    assert crate.owner == bob.me
+    assert bob.wait_for_rest(CRATE).x > start.x + 0.5

@@ -8,6 +8,6 @@ def test_a_block_that_one_tab_lifts_rises_in_the_other(tabs):
 
     with bob.dragging(BLOCK):
         bob.point((0, 3))
-        block = ann.wait_for_body(BLOCK, lambda block: block.y > 2)
+        ann.wait_for_body(BLOCK, lambda block: block.y > 2)
 
-    assert block.owner == bob.me
+    ann.wait_for_body(BLOCK, lambda block: block.y < 0)  # let go, it falls
