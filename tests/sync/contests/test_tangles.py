@@ -47,6 +47,8 @@ def test_of_two_who_each_took_a_corner_the_earlier_joiner_keeps_it(rtt, side):
     assert max(trace(sim, 4, lambda: max(body.position.y for body in bodies))) < 1.6
     first, later = (body.position.x * side for body in bodies)
     assert first - later == pytest.approx(1, abs=0.1)
+    # A velocity that is set at every step takes a body into a wall, and every screen shows that.
+    assert_agree(peers, 0.1)
 
 
 def test_a_flat_avatar_stays_on_top_of_another():

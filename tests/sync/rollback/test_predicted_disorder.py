@@ -31,3 +31,11 @@ def test_no_screen_has_a_body_in_the_scenery_and_all_agree_in_the_end(name, seed
     """In seed 67, one tab goes on with a drag that has ended, and hurls a crate at a wall."""
     seen = random_play.play(predicted(random_play.examples())[name], seed, faults=True)
     assert not random_play.faults_in(seen, ["depth", "apart", "owners", "restless"])
+
+
+@pytest.mark.slow
+def test_of_two_who_each_have_one_spot_in_their_own_tab_one_gives_way():
+    """In this play a newcomer is put where a player stands, who leans on a third by the wall."""
+    game = random_play.with_sight(predicted(random_play.examples())["lift"])
+    seen = random_play.play(game, 50642, faults=True)
+    assert not random_play.faults_in(seen, ["apart", "restless"])

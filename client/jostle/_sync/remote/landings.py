@@ -13,6 +13,8 @@ from jostle._protocol.records import STEP
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 
+from .snapshot_buffer import in_world
+
 # Raising it shows more of each landing as it is simulated.
 _SHOWN_DEPTH_VIEWS = 1 / 200
 # Raising it softens the landings of a larger crowd, in a slower step.
@@ -39,4 +41,6 @@ def soften_landings(scene: Scene, copies: list[Entity]) -> None:
 def _lift(arbiter: pymunk.Arbiter, scene: Scene, entity: Entity) -> None:
     excess = depth_of(arbiter) - scene.span * _SHOWN_DEPTH_VIEWS
     if excess > 0 and not is_dynamic(other_body(arbiter)):
+        if word := entity.track.last:  # Its owner may have it just as deep.
+            excess = min(excess, entity.body.position.get_distance(in_world(word)[1:3]))
         scene.smoothing.lift(entity, -arbiter.normal, excess)

@@ -30,6 +30,7 @@ from .history import History, Savepoint
 from .inputs import Inputs
 from .journal import Journal, put
 from .resting import Resting, error
+from .spots import give_way
 from .ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase, moment, tick_of
 
 # A larger error is worth a rewind. Raising it rewinds less often, and lets tabs differ more.
@@ -209,7 +210,7 @@ class Corrections:
         wrong = {
             entity: now for entity, now in told.items() if error(entity, savepoint, now) > noticed
         }
-        for entity, now in wrong.items():
+        for entity, now in (give_way(self._scene.registry, wrong) | wrong).items():
             put(entity.body, now)
         self.resting.corrected(wrong, savepoint)
 
