@@ -84,8 +84,10 @@ def test_an_import_that_no_tab_can_make_is_named_before_anyone_plays(install, tm
         "import math, js, pymunk.batch, mazes, helper, numpy as np\n"
         "from jostle import Game\n"
         "game = Game('Tiny', packages=['maze-maker'])\n"
+        "@game.step\ndef step(room, dt):\n    import scipy\n"
+        "def plot():\n    import pandas\n"
         "if __name__ == '__main__':\n    import matplotlib"
     )
     game = GameFile.at(tmp_path)
     said = [fault.partition(",")[0] for fault in faults(game, game.bundle())]
-    assert said == ["game.py imports numpy", "helper.py imports pygame"]
+    assert said == ["game.py imports numpy", "game.py imports scipy", "helper.py imports pygame"]

@@ -6,6 +6,7 @@ import pymunk
 import pytest
 from accounts import assert_alike
 from doings import both_modes, both_trips, skin, tap
+from rigs import restart_relay
 from scenes import ball, box
 
 from jostle import Game
@@ -123,19 +124,20 @@ def test_a_removal_may_set_off_another_and_a_body_may_be_despawned_twice(predict
     assert [list(peer.room.bodies) for peer in range_of(build, predict)[1]().peers] == [[]] * 3
 
 
-@both_modes
-def test_two_owners_balls_that_reach_one_brick_together_break_it_once(predict):
+def one_brick(predict, kind=pymunk.Body.STATIC):
+    """Space fires a ball at it, from each player's own side."""
     game = Game(predict=predict)
 
     @game.setup
     def level(room, space):
-        box(space, (0, 0), body_type=pymunk.Body.STATIC, collision_type=2)
+        box(space, (0, 0), body_type=kind, collision_type=2)
         space.score = 0
 
         def smash(arbiter, space, data):
-            space.score += not getattr(arbiter.shapes[1], "broken", False)
-            arbiter.shapes[1].broken = True
-            space.remove(arbiter.shapes[1])
+            brick = arbiter.shapes[1]
+            space.score += not getattr(brick, "broken", False)
+            brick.broken = True
+            space.remove(brick, *[brick.body] * (kind != pymunk.Body.STATIC))
 
         space.on_collision(1, 2, begin=smash)
 
@@ -145,11 +147,35 @@ def test_two_owners_balls_that_reach_one_brick_together_break_it_once(predict):
             side = 1 - 2 * me.seat
             ball(room.space, (3 * side, 0), velocity=(-5 * side, 0), collision_type=1)
 
-    sim = Sim(game, rtt=0.25)
+    return game
+
+
+@both_modes
+def test_two_owners_balls_that_reach_one_brick_together_break_it_once(predict):
+    sim = Sim(one_brick(predict), rtt=0.25)
     ann, bob = sim.join("ann"), sim.join("bob")
     sim.run(1)
     ann.key_down("Space")
     tap(sim, bob)
+    sim.run(3)
+    assert [peer.room.space.score for peer in sim.peers] == [1, 1]
+
+
+@both_modes
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("kind", [pymunk.Body.STATIC, pymunk.Body.DYNAMIC])
+def test_a_tab_that_is_cut_off_cannot_break_a_brick_that_is_long_gone(kind, restart, predict):
+    sim = Sim(one_brick(predict, kind))
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    bob.disconnect()
+    tap(sim, ann)
+    sim.run(2.5)
+    tap(sim, bob)
+    sim.run(1.5)
+    if restart:
+        restart_relay(sim)
+    bob.reconnect()
     sim.run(3)
     assert [peer.room.space.score for peer in sim.peers] == [1, 1]
 

@@ -129,14 +129,14 @@ class InputReplay:
             return
         player._hands.now = controls
         body = avatar.body
-        velocity, force = body.velocity, body.force
+        velocity, force, torque = body.velocity, body.force, body.torque
         before = [member.motion() for member in avatar.members]
         self._runner.replay(self._runner.hooks.control, player)
         if self._scene.dirty.has_jumped(before[0], avatar.motion()):
             # A respawn is too much to guess. If it is true, its owner's snapshot will tell of it.
             for member, earlier in zip(avatar.members, before, strict=True):
                 member.put(earlier)
-            body.force = force
+            body.force, body.torque = force, torque
             return
         impulse = (body.velocity - velocity) * body.mass + (body.force - force) * STEP
         input = (controls.axis, controls.keys, controls.pointer_down)

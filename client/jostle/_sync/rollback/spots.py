@@ -13,7 +13,7 @@ from jostle._protocol.records import Motion
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.registry import Registry
 
-# Centres that are closer than this have no clear order. Raising it overrules the physics more often.
+# Centres closer than this have no clear order. Raising it overrules the physics more often.
 _ONE_SPOT_WIDTHS = 0.05
 
 

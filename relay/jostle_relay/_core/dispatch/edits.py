@@ -2,6 +2,7 @@
 
 from jostle._protocol import actions as a
 from jostle._protocol import changes as c
+from jostle._protocol import ids
 from jostle._protocol import messages as m
 from jostle._protocol.records import STEP
 from jostle._protocol.schema import MalformedError
@@ -39,7 +40,33 @@ def _is_echo(room: Room, member: Member, edit: a.Edit, then: float) -> bool:
     if edit.contested and structure.collisions.by_another(edit.cause, member.id, then):
         return True
     bodies = [(c.BODY, number, 0) for ref in edit.met for number in c.subjects(ref)]
-    if any(structure.removed.by_another(ref, member.id, then) for ref in (*edit.met, *bodies)):
+    refs = (*edit.met, *bodies)
+    if any(structure.removed.by_another(ref, member.id, then) for ref in refs):
+        return True
+    # One step may bring a tab two collisions with what the first of them has removed.
+    own = any(structure.removed.by(ref, member.id) for ref in refs)
+    if not own and any(_has_gone(room, ref) for ref in refs):
         return True
     structure.collisions.note(edit.cause, member.id, room.now)
     return False
+
+
+def _has_gone(room: Room, ref: c.Ref) -> bool:
+    """For a body or a shape, however long ago. A tab that was cut off may still have it."""
+    kind, number, _ = ref
+    if kind == c.SHAPE and not c.is_added(ref):
+        presence = room.ledger.things.get(ref, {}).get(c.PRESENCE)
+        return bool(presence and presence.value is None)
+    if kind == c.SHAPE:
+        return _was_made(room, c.new_number(ref)) and not room.ledger.first(ref)
+    listed = room.level.bodies
+    built = number < len(listed) and not listed[number].platform
+    return number not in room.bodies and (built or _was_made(room, number))
+
+
+def _was_made(room: Room, number: int) -> bool:
+    """In play. After a restart, its maker may have yet to tell of it again."""
+    if not (ids.spawner(number) and ids.count(number)):
+        return False
+    maker = room.members.get(ids.spawner(number))
+    return not maker or ids.count(number) <= maker.spawned

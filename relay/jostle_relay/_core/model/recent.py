@@ -19,6 +19,9 @@ class Recent:
         while deeds[oldest := next(iter(deeds))][1] < now - _KEPT_SECONDS:
             del deeds[oldest]
 
+    def by(self, deed: Hashable, player: int) -> bool:
+        return deed in self._deeds and self._deeds[deed][0] == player
+
     def by_another(self, deed: Hashable, player: int, then: float) -> bool:
         """Whether another has reported it at about that time, or since."""
         who, when = self._deeds.get(deed, (player, then))

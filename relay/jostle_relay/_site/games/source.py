@@ -148,8 +148,13 @@ def _outline(tree: ast.Module) -> Outline:
 
 
 def _needs(tree: ast.Module) -> tuple[str, ...]:
-    names = [a.name for node in tree.body if isinstance(node, ast.Import) for a in node.names]
-    names += [n.module or "" for n in tree.body if isinstance(n, ast.ImportFrom) and not n.level]
+    """At its top, or in a decorated function, as the game's hooks are."""
+    hooks = [
+        node for node in tree.body if isinstance(node, ast.FunctionDef) and node.decorator_list
+    ]
+    nodes = [node for block in (tree, *hooks) for node in block.body]
+    names = [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    names += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
     return tuple(dict.fromkeys(name.partition(".")[0] for name in names))
 
 
