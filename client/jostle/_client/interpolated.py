@@ -8,6 +8,7 @@ from jostle._protocol.changes import PRESENCE
 from jostle._protocol.records import STEP
 from jostle._sync.authority.auto_claim import AutoClaim
 from jostle._sync.changes.collisions import Collisions
+from jostle._sync.changes.force_fields import ForceFields
 from jostle._sync.changes.moves import Moves
 from jostle._sync.changes.verdicts import Verdicts
 from jostle._sync.contests.arbiter import Arbiter
@@ -72,7 +73,8 @@ class InterpolatedWorld(World):
         self._breaking = Breaking(scene, copies, self._snap)
         self.pushes = Pushes(scene, session, self.impacts.set_free)
         self.replica = Replica(scene, session, tab.attribute_codec, self.timeline, self.aspects)
-        self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes)
+        fields = ForceFields(scene, session, ownership) if runner.hooks.step else None
+        self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes, fields)
         Collisions(scene, clock, runner)
         channel = self._add_channel()
         channel.packer.despawning.connect(self.hits.despawned)

@@ -33,6 +33,8 @@ UNSETTLED = 32
 BEFORE_STEP = 64
 # It is tied to another owner's body, by ropes that are all slack in its own tab.
 SLACK = 128
+# Its owner's `control` has lately moved it, in a game whose `step` might claim it.
+STEERED = 256
 MAX_SUPPORTS = 8
 MAX_KEYS = 16
 MAX_PUSHERS = 256

@@ -5,7 +5,7 @@ a push, which whoever simulates the body applies once. A player also claims the 
 policy allows, so as to see the outcome at once.
 """
 
-from math import inf
+from math import hypot, inf
 
 import pymunk
 
@@ -27,6 +27,7 @@ from jostle._sync.scene.states import Authority, Mode
 from jostle.errors import UsageError
 
 from .deeds import Deed, Move
+from .force_fields import ForceFields
 
 # A push this soon after the last is part of a steady force. Raising it sums more, and sends later.
 _STEADY_TICKS = 2
@@ -46,6 +47,7 @@ class Moves:
         copies: Copies,
         ownership: Ownership,
         pushes: Pushes,
+        fields: ForceFields | None = None,
     ) -> None:
         self._scene = scene
         self._session = session
@@ -54,6 +56,7 @@ class Moves:
         self._copies = copies
         self._ownership = ownership
         self._pushes = pushes
+        self._fields = fields
         self._pushed_at: dict[Entity, int] = {}
         self._sums: dict[tuple[Entity, bool], Sum] = {}
         """Steady pushes until the next snapshot, by body and by whether `step` made them."""
@@ -66,6 +69,8 @@ class Moves:
         plain = context.role is Role.LOOP or (context.role is Role.CONTROL and context.counts)
         if context.replayed and entity.mode is Mode.REPLAYED:
             return False
+        if plain and self._fields and entity.mine and not entity.whole.player:
+            self._fields.steered(entity)
         return posed or not plain or entity.authority is not Authority.OWNED
 
     def check(self, deed: Deed, move: Move) -> bool:
@@ -160,6 +165,8 @@ class Moves:
             return [a.Push(push_of(entity, 0, 0, total))]
         if not entity.mine and (context.role is Role.CONTROL or (posed and not context.meeting)):
             self.claim(entity, posed)
+        elif self._fields and context.role is Role.STEP and not (entity.mine or total[1]):
+            self._fields.pushed(entity, hypot(*total[0][3:5]), sudden=sudden)
         if not (sudden or entity.mine or context.meeting):
             key = (entity, context.by_referee)
             self._sums[key] = _add(self._sums[key], total) if key in self._sums else total

@@ -23,6 +23,7 @@ from jostle._protocol.records import (
     MOTION,
     RESTING,
     SLACK,
+    STEERED,
     SUSPENDED,
     Controls,
     Motion,
@@ -238,4 +239,5 @@ class Encoder:
     def _flags(self, entity: Entity) -> int:
         handled = HANDLED if entity in self._contacts.handled else 0
         slack = SLACK if entity in self._contests.slack else 0
-        return handled | slack | (SUSPENDED if entity.mode is Mode.SUSPENDED else 0)
+        steered = STEERED if entity.sent.steered_until > self._session.clock.tick else 0
+        return handled | slack | steered | (SUSPENDED if entity.mode is Mode.SUSPENDED else 0)

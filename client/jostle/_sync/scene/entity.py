@@ -35,6 +35,7 @@ class Sent:
         "platform",
         "previous",
         "resting",
+        "steered_until",
         "tick",
     )
 
@@ -50,7 +51,7 @@ class Sent:
         self.resting = False
         self.extras: object = None
         self.previous: tuple[int, Motion, Entity | None] | None = None
-        self.kinked = -inf
+        self.kinked = self.steered_until = -inf
 
 
 class Recipe(NamedTuple):
