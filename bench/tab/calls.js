@@ -18,8 +18,12 @@ self.benchCalls = (driver, send) => {
     return copy;
   }
 
-  function passOn(now) {
+  function sendAll() {
     for (let frame; (frame = timed("driver", () => copyAndFree(python.outgoing()))); ) send(frame);
+  }
+
+  function passOn(now) {
+    sendAll();
     const news = JSON.parse(timed("driver", () => python.news(now)) ?? "{}");
     if (news.error) throw new Error(news.error.traceback);
   }
@@ -33,7 +37,7 @@ self.benchCalls = (driver, send) => {
     receive(bytes, now) {
       const data = bytes.toJs();
       timed("receive", () => python.receive(data, now));
-      passOn(now);
+      sendAll();
     },
     // One timer and one painted frame, as on a 60 Hz screen.
     step(now) {

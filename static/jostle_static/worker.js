@@ -17,6 +17,7 @@ let socket = null;
 let local = null; // The relay, for one who plays alone.
 let timer = null;
 let running = false;
+let playing = false;
 let starting = null;
 let loading = null;
 let meter = { since: now(), sent: 0, received: 0, busy: 0 };
@@ -35,7 +36,7 @@ function connect() {
   mine.binaryType = "arraybuffer";
   const timeout = setTimeout(() => mine.readyState === WebSocket.CONNECTING && mine.close(), CONNECT_TIMEOUT_MS);
   const listen = (type, action) =>
-    mine.addEventListener(type, (event) => socket === mine && work(() => action(event)));
+    mine.addEventListener(type, (event) => socket === mine && work(() => action(event), type !== "message" || !playing));
   listen("open", () => {
     clearTimeout(timeout);
     python.opened(now());
@@ -66,8 +67,8 @@ function stop() {
   hangUp(1000);
 }
 
-// Runs `action`, then passes on whatever Python has for the relay and for the page.
-function work(action) {
+// Runs `action`, then passes on whatever Python has for the relay and, unless the next tick will do, for the page.
+function work(action, tellsPage = true) {
   if (!running) return;
   const began = now();
   feedWatchdog();
@@ -79,10 +80,11 @@ function work(action) {
         socket.send(frame);
       }
     }
-    const text = python.news(now());
+    const text = tellsPage ? python.news(now()) : undefined;
     if (text !== undefined) {
       const news = JSON.parse(text);
       if (news.error) stop();
+      if (news.link) playing = news.link.status === "playing";
       tell("news", news);
     }
   } catch (error) {

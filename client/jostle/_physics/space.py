@@ -125,7 +125,8 @@ class Space(pymunk.Space):
         return name not in self._own_attributes
 
     def add(self, *objs: Part) -> None:
-        self._keeper.placing(objs, True)
+        if objs:  # pymunk calls it with none after every step.
+            self._keeper.placing(objs, True)
 
     def remove(self, *objs: Part) -> None:
         self._keeper.placing(objs, False)
