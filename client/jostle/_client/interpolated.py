@@ -5,6 +5,7 @@ from jostle._physics.filter_override import filters_replaced
 from jostle._physics.mass_override import MassOverride
 from jostle._physics.sleep import ForcedSleep
 from jostle._protocol.changes import PRESENCE
+from jostle._protocol.messages import Changed
 from jostle._protocol.records import STEP
 from jostle._sync.authority.auto_claim import AutoClaim
 from jostle._sync.changes.collisions import Collisions
@@ -73,13 +74,19 @@ class InterpolatedWorld(World):
         self._breaking = Breaking(scene, copies, self._snap)
         self.pushes = Pushes(scene, session, self.impacts.set_free)
         self.replica = Replica(scene, session, tab.attribute_codec, self.timeline, self.aspects)
-        fields = ForceFields(scene, session, ownership) if runner.hooks.step else None
+        fields = ForceFields(scene, clock) if runner.hooks.step else None
         self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes, fields)
-        Collisions(scene, clock, runner)
+        Collisions(scene, clock, runner, self.auto_claim.will_take)
         channel = self._add_channel()
         channel.packer.despawning.connect(self.hits.despawned)
         self.verdicts = Verdicts(scene, session, tab.roster, runner, channel)
         self._add_commands(Names())
+        self._has_news = False
+        """Whether another tab's change has been played since the game's code last ran."""
+        self.replica.played.append(self._played)
+
+    def _played(self, changed: Changed) -> None:
+        self._has_news |= not changed.serial
 
     def _snap(self, joint: Thing, witness: Entity) -> None:
         def remove() -> None:
@@ -112,7 +119,8 @@ class InterpolatedWorld(World):
         me, runner = self._roster.me, self._runner
         hooks = runner.hooks
         self.arbiter.drives.excuse_avatars(-1)
-        self.moves.before_control()
+        self.moves.before_control(self.copies.moving if self._has_news else ())
+        self._has_news = False
         if hooks.control and me.seat is not None and (me.body or not hooks.avatar):
             runner.run(HANDS, hooks.control, runner.room, me, STEP)
         self.arbiter.before_step()

@@ -218,7 +218,6 @@ class PredictedWorld(World):
         journal.mark()
         if hooks.control and me.seat is not None and not hooks.avatar:
             self._runner.run(HANDS, hooks.control, self._runner.room, me, STEP)
-        self.moves.before_control()
         if hooks.step:
             self._tab.referee.step()
         self._runner.update()

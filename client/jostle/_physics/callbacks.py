@@ -24,6 +24,19 @@ class Callbacks:
         self.rousing = False
         """pymunk calls nothing for a body that sleeps. In this step, a callback wakes both."""
         self.roused: set[pymunk.Body] = set()
+        self.unsolved: dict[tuple[pymunk.Shape, pymunk.Shape], None] = {}
+        """Shapes that have begun to overlap without pressing on each other, as in a sensor."""
+
+    def rouse(self) -> None:
+        """Before a step. pymunk ends and begins an unsolved contact when a touch wakes its body."""
+        self.rousing, self.roused = True, set()
+        self.unsolved = {
+            (a, b): None for a, b in self.unsolved if a.space and b.space and internals.meet(a, b)
+        }
+        for body in [shape.body for pair in self.unsolved for shape in pair]:
+            if body and internals.is_dynamic(body):
+                body.activate()
+                self.roused.add(body)
 
     def set(self, pair: Pair, phase: str, callback: Callback, data: Any) -> None:
         if callback is pymunk.empty_callback:
@@ -38,7 +51,12 @@ class Callbacks:
         self._register(pair, phase, None)
 
     def _register(self, pair: Pair, phase: str, data: Any) -> None:
-        needed = (pair, phase) in self.games or (pair, phase) in self._watchers
+        def has(phase: str) -> bool:
+            return (pair, phase) in self.games or (pair, phase) in self._watchers
+
+        if phase == "separate" and not has("begin"):
+            self._register(pair, "begin", data)
+        needed = has(phase) or (phase == "begin" and has("separate"))
         call: Any = partial(self._call, pair, phase) if needed else pymunk.empty_callback
         pymunk.Space.on_collision(self._space, *pair, **{phase: call}, data=data)
 
@@ -46,7 +64,12 @@ class Callbacks:
         if self.filter:
             if phase in ("begin", "pre_solve"):
                 arbiter.process_collision = self.filter(arbiter)
-            return
+        else:
+            self._run(pair, phase, arbiter, data)
+        if phase == "begin" and not internals.is_solved(arbiter):
+            self.unsolved[arbiter.shapes] = None
+
+    def _run(self, pair: Pair, phase: str, arbiter: pymunk.Arbiter, data: Any) -> None:
         if callback := self.games.get((pair, phase)):
             if phase == "separate":
                 _put_in_order(arbiter, pair)

@@ -111,6 +111,18 @@ def depth_of(arbiter: pymunk.Arbiter) -> float:
     return -float(min(map(lib.cpArbiterGetDepth, repeat(raw), range(raw.count)), default=0))
 
 
+def is_solved(arbiter: pymunk.Arbiter) -> bool:
+    """Whether its shapes are to press on each other."""
+    raw = arbiter._arbiter
+    sensed = lib.cpShapeGetSensor(raw.a) or lib.cpShapeGetSensor(raw.b)
+    return bool(raw.processCollision and not sensed)
+
+
+def meet(a: pymunk.Shape, b: pymunk.Shape) -> bool:
+    """`shapes_collide` raises for two that do not."""
+    return bool(lib.cpShapesCollide(a._shape, b._shape).count)
+
+
 def contacts_of(body: pymunk.Body) -> list[tuple[pymunk.Body, Vec2d]]:
     """What presses on a body, each with the normal that points at the body."""
     found: list[tuple[pymunk.Body, Vec2d]] = []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 import pymunk
 
-from .space import contacts_of, jointed_to
+from .space import Space, contacts_of, jointed_to
 
 Pose = tuple[float, ...]
 """An angle and a position, which a velocity may follow."""
@@ -28,7 +28,7 @@ def sleep_islands(seeds: Iterable[pymunk.Body], allowed: Container[pymunk.Body])
 
 
 class ForcedSleep:
-    def __init__(self, space: pymunk.Space) -> None:
+    def __init__(self, space: Space) -> None:
         self._space = space
         self._waited = 0.0
         self._seen: dict[pymunk.Body, Pose] = {}
@@ -47,7 +47,9 @@ class ForcedSleep:
                 _sleep(island)
 
     def _is_idle(self, body: pymunk.Body) -> bool:
-        return body.space is self._space and body.velocity.length < self._space.idle_speed_threshold
+        space = self._space
+        slow = body.space is space and body.velocity.length < space.idle_speed_threshold
+        return slow and body not in space.callbacks.roused
 
 
 def _islands(

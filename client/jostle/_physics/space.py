@@ -212,8 +212,10 @@ class Space(pymunk.Space):
     def _rouse(self) -> None:
         self._unroused = 0.0
         if self.hides_sleep:
-            self.callbacks.rousing, self.callbacks.roused = True, set()
+            self.callbacks.rouse()
             self.functions.rouse()
+        else:
+            self.callbacks.unsolved.clear()
 
     def _step(self, dt: float) -> None:
         if self.functions.bodies and self.hides_sleep and not self.callbacks.filter:

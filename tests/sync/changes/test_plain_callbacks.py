@@ -7,7 +7,7 @@ import pytest
 from accounts import assert_alike
 from doings import both_modes, both_trips, skin, tap
 from rigs import restart_relay
-from scenes import ball, box
+from scenes import ball, box, floor, trace, walker
 
 from jostle import Game
 from jostle.testing import Sim
@@ -253,3 +253,88 @@ def test_a_lasting_contact_is_not_put_to_sleep_and_separate_has_its_shapes_in_or
     sim.run(0.5)
     assert orders == {(2, 1)}
     assert skin(bob.room.bodies["crate"]).space
+
+
+def walk_of(build, predict, rtt):
+    """The second player's avatar, of collision type 1, starts at -4 and walks at 4 m/s."""
+    game = Game(predict=predict)
+    game.avatar(lambda r, space, p: walker(space, (-8 + 4 * p.seat, 0.5), collision_type=1))
+    game.control(
+        lambda r, me, dt: setattr(me.body, "velocity", (4 * me.axis.x, me.body.velocity.y))
+    )
+    game.setup(lambda room, space: (floor(space), build(space)))
+
+    def start():
+        sim = Sim(game, rtt=rtt, jitter=0.01)
+        _, bob = sim.join("ann"), sim.join("bob")
+        sim.run(2)
+        bob.key_down("ArrowRight")
+        return sim
+
+    return game, start
+
+
+def plate(space, width):
+    return box(
+        space, (0, 0.5), (width, 1), body_type=pymunk.Body.STATIC, sensor=True, collision_type=2
+    )
+
+
+@both_trips
+def test_a_wound_counts_once_in_a_value_that_step_keeps_changing(rtt):
+    def wound(arbiter, space, data):
+        space.health -= 10
+
+    def spikes(space):
+        space.health = 50
+        plate(space, 0.3)
+        space.on_collision(1, 2, begin=wound)
+
+    game, start = walk_of(spikes, False, rtt)
+
+    @game.step
+    def heal(room, dt):
+        room.space.health += dt / 10
+
+    sim = start()
+    seen = trace(sim, 3, lambda: sim.peers[0].room.space.health)
+    assert (
+        sum(health < 35 for health in seen) <= 1
+    )  # It may be drawn once, but `step` never has it.
+    assert [peer.room.space.health for peer in sim.peers] == pytest.approx([40.5] * 2, abs=0.1)
+
+
+@both_trips
+@both_modes
+def test_a_crate_that_has_lain_on_a_plate_leaves_it_once(predict, rtt):
+    def level(space):
+        space.log = []
+        plate(space, 2)
+        box(space, (0, 0.5), friction=0.3, collision_type=3)
+        space.on_collision(
+            2,
+            3,
+            begin=lambda arbiter, space, data: space.log.append("on"),
+            separate=lambda arbiter, space, data: space.log.append("off"),
+        )
+
+    sim = walk_of(level, predict, rtt)[1]()
+    sim.run(3)
+    sim.join("late")
+    sim.run(1)
+    assert [peer.room.space.log for peer in sim.peers] == [["on", "off"]] * 3
+
+
+@both_trips
+@both_modes
+def test_a_blow_that_passes_through_a_pile_counts_once(predict, rtt):
+    def crush(arbiter, space, data):
+        space.score += arbiter.total_impulse.length > 2
+
+    def build(game, room, space):
+        box(space, (0, 0), collision_type=2)
+        box(space, (0.999, 0), body_type=pymunk.Body.STATIC, collision_type=3)
+        space.on_collision(2, 3, post_solve=crush)
+
+    sim = range_of(build, predict, rtt)[1]()
+    assert [peer.room.space.score for peer in sim.peers] == [1, 1, 1]

@@ -3,12 +3,14 @@
 from pymunk import Vec2d
 
 from jostle._authoring.input import Input
+from jostle._physics.space import contacts_of
 from jostle._sync.net.clock import Clock
 from jostle._sync.net.session import Session
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.touches import is_impact
 
+from .islands import island
 from .ownership import Ownership
 
 # A predicted body is claimed this long, plus a round trip, before it arrives. Raising it takes
@@ -50,8 +52,7 @@ class AutoClaim:
         if self._tried and (controls.keys or controls.pointer_down or any(controls.axis)):
             self._tried.clear()
         for toucher, copy in touches:
-            takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
-            if takeable and not copy.mine and not toucher.attachment and _moves(toucher):
+            if _may_claim(toucher, copy):
                 impact = is_impact(self._scene.span, toucher, copy)
                 if impact or copy.terms.predicted:
                     self._ownership.claim(copy, "touch", toucher, impact=impact)
@@ -60,6 +61,19 @@ class AutoClaim:
                     if copy.mine:
                         places = toucher.body.position, copy.body.position
                         self._tried.setdefault(copy, {})[toucher] = (copy.epoch, *places)
+
+    def will_take(self, copy: Entity) -> bool:
+        """Once a step is solved: whether one of this tab's has struck the pile that it is in."""
+        if self._session.unfit or not copy.is_dynamic:
+            return False
+        registry, span = self._scene.registry, self._scene.span
+        pile = island(registry, copy, "touch")
+        for struck in pile:
+            touchers = (registry.of(body) for body, _ in contacts_of(struck.body))
+            for own in (each for each in touchers if each and each.mine):
+                if _may_claim(own, struck) and is_impact(span, own, struck):
+                    return not self._ownership.objection(pile, "touch", own, True)
+        return False
 
     def _is_stale(self, toucher: Entity, copy: Entity) -> bool:
         """Whether this touch has won the body before and lost it again, with nothing changed.
@@ -89,6 +103,11 @@ class AutoClaim:
             rival = self._scene.registry.avatars.get(entity.owner)
             if not rival or rival.body.position.get_distance(entity.body.position) > toward.length:
                 self._ownership.claim(entity, "approach", me)
+
+
+def _may_claim(toucher: Entity, copy: Entity) -> bool:
+    takeable = copy.terms.policy in ("touch", "shared") and copy.is_dynamic
+    return takeable and not copy.mine and not toucher.attachment and _moves(toucher)
 
 
 def _moves(toucher: Entity) -> bool:

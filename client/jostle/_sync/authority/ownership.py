@@ -91,7 +91,7 @@ class Ownership:
             return  # This tab could only hold it still.
         wholes = dict.fromkeys([entity, *[each.whole for each in linked if each not in severed]])
         group = [member for whole in wholes for member in whole.members]
-        if refusal := self._objection(group, kind, anchor, impact):
+        if refusal := self.objection(group, kind, anchor, impact):
             if kind in BY_CONTACT:
                 entity.calm_until = max(entity.calm_until, self._clock.time + _RETRY_SECONDS)
             else:
@@ -113,7 +113,7 @@ class Ownership:
             self.holding[entity] = None
             self._suspension.set(entity, False)
 
-    def _objection(
+    def objection(
         self, group: list[Entity], kind: m.ClaimKind, anchor: Entity | None, impact: bool
     ) -> str:
         """What the relay would say, as far as this tab can tell."""

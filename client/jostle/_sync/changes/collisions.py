@@ -1,5 +1,6 @@
 """Running the game's collision callbacks. Every tab runs them, and one tab's run counts."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 from zlib import crc32
@@ -77,7 +78,15 @@ class Collisions:
     adopts_guesses = False
     """Whether what a callback adds as a guess may itself become the room's."""
 
-    def __init__(self, scene: Scene, clock: Clock, runner: Runner) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        clock: Clock,
+        runner: Runner,
+        takes: Callable[[Entity], bool] = lambda copy: False,
+    ) -> None:
+        """`takes` says whether this step's impacts will claim a copy."""
+        self._takes = takes
         self._scene = scene
         self._clock = clock
         self._runner = runner
@@ -96,7 +105,8 @@ class Collisions:
         if meeting.phase == "begin" and any(e.settling > self._clock.tick for e in entities):
             return False  # The contact is new to this tab only.
         if len({entity.mine for entity in entities}) == 1:
-            return entities[0].mine
+            # A blow passes through a pile in the step in which this tab takes it from its owner.
+            return entities[0].mine or (meeting.phase == "post_solve" and self._takes(entities[0]))
         key = frozenset(meeting.shapes)
         if meeting.phase != "begin" and key in self._judges:
             return self._judges.pop(key) if meeting.phase == "separate" else self._judges[key]

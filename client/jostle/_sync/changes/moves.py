@@ -5,7 +5,8 @@ a push, which whoever simulates the body applies once. A player also claims the 
 policy allows, so as to see the outcome at once.
 """
 
-from math import hypot, inf
+from collections.abc import Collection
+from math import dist, hypot, inf
 
 import pymunk
 
@@ -28,14 +29,10 @@ from jostle.errors import UsageError
 
 from .deeds import Deed, Move
 from .force_fields import ForceFields
+from .loans import Loans, Sum, add
 
 # A push this soon after the last is part of a steady force. Raising it sums more, and sends later.
 _STEADY_TICKS = 2
-# A push that its owner has not been seen to apply by then is no longer expected to show.
-_EXPECTED_TICKS = 90
-
-Sum = tuple[list[float], int]
-"""Six numbers to add to a motion, and the bits of those that replace its own."""
 
 
 class Moves:
@@ -60,8 +57,7 @@ class Moves:
         self._pushed_at: dict[Entity, int] = {}
         self._sums: dict[tuple[Entity, bool], Sum] = {}
         """Steady pushes until the next snapshot, by body and by whether `step` made them."""
-        self._unseen: dict[Entity, list[tuple[Impulse, int]]] = {}
-        self._lent: dict[Entity, Motion] = {}
+        self._loans = Loans(scene, self._clock)
         self._claimed: set[Entity] = set()
         scene.removed.connect(self._forget)
 
@@ -142,6 +138,7 @@ class Moves:
 
     def _place(self, move: Move) -> list[a.Effect]:
         entity = move.entity
+        self._loans.write_off(entity)
         self._riders.board(entity, None)
         self._scene.jump(entity, entity.motion())
         if entity.mine:
@@ -165,11 +162,16 @@ class Moves:
             return [a.Push(push_of(entity, 0, 0, total))]
         if not entity.mine and (context.role is Role.CONTROL or (posed and not context.meeting)):
             self.claim(entity, posed)
-        elif self._fields and context.role is Role.STEP and not (entity.mine or total[1]):
-            self._fields.pushed(entity, hypot(*total[0][3:5]), sudden=sudden)
+        elif self._fields and context.role is Role.STEP and not entity.mine:
+            change = dist(now[3:5], move.old[3:5]) if total[1] else hypot(*total[0][3:5])
+            if self._fields.bends(entity, change, sudden=sudden, assigned=bool(move.assigned)):
+                self.claim(entity)
+            if entity.mine:  # It may carry on from a later state than `step` saw.
+                bits = move.assigned & VELOCITY_BITS
+                total = add(total, ([it * (bits >> n & 1) for n, it in enumerate(now)], bits))
         if not (sudden or entity.mine or context.meeting):
             key = (entity, context.by_referee)
-            self._sums[key] = _add(self._sums[key], total) if key in self._sums else total
+            self._sums[key] = add(self._sums[key], total) if key in self._sums else total
             if entity.mode is Mode.FREE:  # It is lent nothing, and the game must see its own push.
                 strike(entity, push_of(entity, 0, 0, total))
             return []
@@ -182,6 +184,7 @@ class Moves:
     def claim(self, entity: Entity, posed: bool = False) -> None:
         if entity.mine or self._session.unfit or entity.terms.policy not in ("touch", "shared"):
             return
+        self._loans.call_in(entity)  # Its new owner applies those pushes for good.
         if posed and entity.terms.policy == "shared":
             self._ownership.claim(entity, "move")
         elif self._clock.time >= entity.whole.calm_until:
@@ -216,54 +219,31 @@ class Moves:
         impulse = push_of(entity, self._session.me, self._pushes.next_serial(), total, cause)
         self._pushes.give(entity, impulse, sudden=shown)
         if not entity.mine:
-            self._unseen.setdefault(entity, []).append((impulse, self._clock.tick))
+            self._expect(entity, impulse)
         return a.Push(impulse)
+
+    def _expect(self, copy: Entity, impulse: Impulse) -> None:
+        self._loans.expect(copy, impulse)
 
     def due(self, *, by_step: bool) -> list[a.Effect]:
         """The steady pushes, summed since the last time."""
         keys = [key for key in self._sums if key[1] == by_step]
         return [self._send(key[0], self._sums.pop(key), shown=False) for key in keys]
 
-    def before_control(self) -> None:
-        """Lend each copy the pushes that are still on their way, so that the game sees its own."""
-        for entity in [*self._unseen, *(entity for entity, _ in self._sums)]:
-            oldest = self._clock.tick - _EXPECTED_TICKS
-            unseen = [
-                each
-                for each in self._unseen.pop(entity, ())
-                if each[1] > oldest and not each[0].is_in(entity.track.pushed)
-            ]
-            if unseen and not entity.mine:
-                self._unseen[entity] = unseen
-            if entity.mode in (Mode.INTERPOLATED, Mode.RESTING) and entity not in self._lent:
-                totals = [(list(MOTION.unpack(i.motion)), i.assigned) for i, _ in unseen]
-                totals += filter(None, (self._sums.get((entity, by)) for by in (False, True)))
-                self._lend(entity, totals)
-
-    def _lend(self, entity: Entity, totals: list[Sum]) -> None:
-        own = self._lent[entity] = motion.read(entity.body)
-        total: Sum = (list(own), MOTION_BITS)
-        for each in totals:
-            total = _add(total, each)
-        motion.write(entity.body, (*own[:3], total[0][3], total[0][4], total[0][5]))
+    def before_control(self, news: Collection[Entity] = ()) -> None:
+        unsent: dict[Entity, list[Sum]] = {}
+        for (entity, _), total in self._sums.items():
+            unsent.setdefault(entity, []).append(total)
+        self._loans.lend(unsent, news)
 
     def after_control(self) -> None:
-        while self._lent:
-            entity, own = self._lent.popitem()
-            if entity.mode in (Mode.INTERPOLATED, Mode.RESTING):
-                motion.write(entity.body, own)
+        self._loans.call_all_in()
 
     def _forget(self, entity: Entity) -> None:
-        for table in (self._pushed_at, self._unseen, self._lent):
-            table.pop(entity, None)
+        self._pushed_at.pop(entity, None)
         self._claimed.discard(entity)
         for by_step in (False, True):
             self._sums.pop((entity, by_step), None)
-
-
-def _add(first: Sum, then: Sum) -> Sum:
-    rows = enumerate(zip(first[0], then[0], strict=True))
-    return [new if then[1] >> n & 1 else old + new for n, (old, new) in rows], first[1] | then[1]
 
 
 def push_of(entity: Entity, player: int, serial: int, total: Sum, cause: int = 0) -> Impulse:

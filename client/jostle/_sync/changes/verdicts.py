@@ -35,6 +35,7 @@ from jostle.errors import UsageError
 
 from .births import Births
 from .deeds import Change, Deed, Move
+from .guess_order import GuessOrder
 from .moves import Moves
 from .outbox import Outbox
 from .parcels import Packer, Parcel
@@ -87,6 +88,7 @@ class Verdicts:
         """What this tab has added in the belief that every tab does."""
         self._guesses: dict[Thing, tuple[int, float]] = {}
         """What it has added as a guess, each with its cause and the tick at which it is undone."""
+        self._order = GuessOrder(session.clock)
         scene.catalog.enrol = self._enrol_early
         channel.replica.played.append(self._heard)
         channel.spawning.own_avatar_came.connect(self._tie)
@@ -238,7 +240,8 @@ class Verdicts:
 
     def patience(self, context: Context) -> float:
         if context.meeting:
-            return context.meeting.patience
+            meeting = context.meeting
+            return 0 if self._order.is_late(meeting.cause, meeting.patience) else meeting.patience
         return _PATIENCE_TICKS + 2 * self._session.clock.round_trip * STEPS_PER_SECOND
 
     def fate(self, context: Context, change: Change) -> Fate:
@@ -309,6 +312,8 @@ class Verdicts:
             self._spawning.remove(self._births.unborn.popitem()[0])
 
     def _heard(self, changed: m.Changed) -> None:
+        if changed.cause and not changed.serial:
+            self._order.heard(changed.cause)
         if changed.cause and self._guesses:
             self._drop_guesses(
                 [t for t, (cause, _) in self._guesses.items() if cause == changed.cause]

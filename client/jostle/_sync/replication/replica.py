@@ -101,7 +101,11 @@ class Replica:
     # This tab's own changes
 
     def expect(self, cell: Cell, change: c.Set, tick: int) -> Pending:
-        """A change that was made on top of a guess is made again on top of what is known."""
+        """A change that was made on top of a guess is made again on top of what is known.
+
+        The thing still shows that guess, which is undone in its time.
+        """
+        until = self.guesses.get(cell) if change.before is not None else None
         if change.before is not None and cell.is_local:
             change = replace(change, before=None)
         elif change.before is not None:
@@ -115,6 +119,8 @@ class Replica:
         cell.pending.append(pending := Pending(cell, change, tick))
         cell.shown = cell.target
         self._settle(cell)
+        if until is not None:
+            self.guesses[cell] = until
         return pending
 
     def _described(self, thing: Thing, description: bytes) -> None:

@@ -171,5 +171,5 @@ class SimulatedMoves(Moves):
         if posed and entity.terms.policy == "shared":
             self._ownership.claim(entity, "move")
 
-    def before_control(self) -> None:
-        self._unseen.clear()
+    def _expect(self, copy: Entity, impulse: Impulse) -> None:
+        """It shows at once."""

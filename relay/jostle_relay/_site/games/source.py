@@ -152,7 +152,7 @@ def _needs(tree: ast.Module) -> tuple[str, ...]:
     hooks = [
         node for node in tree.body if isinstance(node, ast.FunctionDef) and node.decorator_list
     ]
-    nodes = [node for block in (tree, *hooks) for node in block.body]
+    nodes = tree.body + [node for hook in hooks for node in hook.body]
     names = [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
     names += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
     return tuple(dict.fromkeys(name.partition(".")[0] for name in names))

@@ -1,0 +1,168 @@
+"""What `step` reads from the second player's bodies, and does to them, is as on one machine."""
+
+import pymunk
+import pytest
+from doings import both_trips, tap
+from scenes import STEP, assert_agree, ball, box, floor, trace, walker
+
+from jostle import Game
+from jostle.testing import Sim
+
+
+def buoy(body):
+    if (depth := min(1, 0.5 - body.position.y)) > 0:
+        body.apply_force_at_world_point((0, 20 * depth - 1.5 * body.velocity.y), body.position)
+
+
+def game_with(force, make, gravity=(0, 0)):
+    """Space makes a body, and Right steers it."""
+    game = Game()
+    game.setup(lambda room, space: setattr(space, "gravity", gravity))
+
+    @game.control
+    def play(room, me, dt):
+        if "Space" in me.pressed:
+            me.made = make(room.space)
+        if "ArrowRight" in me.keys:
+            me.made.apply_force_at_local_point((1, 0))
+
+    @game.step
+    def field(room, dt):
+        for body in room.space.bodies:
+            force(body)
+
+    return game
+
+
+def second_player(game, rtt):
+    sim = Sim(game, rtt=rtt)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    tap(sim, bob)
+    return sim, bob, bob.room.me.made
+
+
+@both_trips
+def test_a_crate_that_the_second_player_drops_in_water_stops_bobbing(rtt):
+    space = pymunk.Space()
+    space.gravity, plain, heights = (0, -10), box(space, (0, 1)), []
+    for _ in range(6 * 60):
+        buoy(plain)
+        space.step(STEP)
+        heights.append(abs(plain.position.y))
+
+    sim, _, crate = second_player(game_with(buoy, lambda s: box(s, (0, 1)), (0, -10)), rtt)
+    sim.run(5)
+    assert max(trace(sim, 2, lambda: abs(crate.position.y))) < max(heights[4 * 60 :])
+    sim.join("late")
+    sim.run(8)
+    assert_agree(sim.peers, 0.01)
+
+
+def blow(body):
+    body.apply_force_at_world_point((0, 1), body.position)
+
+
+@both_trips
+def test_a_fast_shot_in_a_breeze_stays_with_its_shooter(rtt):
+    sim, bob, shot = second_player(
+        game_with(blow, lambda s: ball(s, (0, 0), velocity=(20, 0))), rtt
+    )
+    assert all(trace(sim, 1.5, lambda: bob.room.owns(shot)))
+    assert shot.velocity.y == pytest.approx(1.5, abs=0.2 + 2 * rtt)
+
+
+@both_trips
+def test_a_body_stays_with_the_player_who_steers_it_until_they_stop(rtt):
+    game = game_with(blow, lambda space: ball(space, (0, 0)))
+    sim = Sim(game, rtt=rtt)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    bob.key_down("Space")
+    bob.key_down("ArrowRight")
+    sim.step()
+    ship = bob.room.me.made
+    assert all(trace(sim, 3, lambda: bob.room.owns(ship)))
+    bob.key_up("ArrowRight")
+    sim.run(2)
+    assert bob.room.owner(ship) == ann.room.me.id
+
+
+def cap(body):
+    if body.velocity.length > 4:
+        body.velocity = body.velocity.normalized() * 4
+
+
+def turn_back(body):
+    if abs(body.position.x) > 5.04:
+        body.velocity = -body.velocity
+
+
+@both_trips
+@pytest.mark.parametrize("kind", [pymunk.Body.DYNAMIC, pymunk.Body.KINEMATIC])
+@pytest.mark.parametrize(("rule", "speed"), [(cap, 4), (turn_back, -5)])
+def test_a_velocity_that_is_set_on_a_condition_is_set_once(rule, speed, kind, rtt):
+    game = game_with(rule, lambda space: ball(space, (0, 0), body_type=kind, velocity=(5, 0)))
+    sim, _, shot = second_player(game, rtt)
+    sim.run(2.5)
+    assert shot.velocity == pytest.approx((speed, 0), abs=0.01)
+
+
+@both_trips
+def test_a_jump_pad_fires_once_under_an_avatar(rtt):
+    game = Game()
+    game.avatar(lambda room, space, player: walker(space, (4 * player.seat - 8, 0.5)))
+
+    @game.setup
+    def level(room, space):
+        floor(space)
+        space.fired = 0
+
+    @game.control
+    def walk(room, me, dt):
+        me.body.velocity = 4 * me.axis.x, me.body.velocity.y
+
+    @game.step
+    def pad(room, dt):
+        for body in room.space.bodies:
+            if abs(body.position.x) < 1 and body.position.y < 0.55:
+                body.velocity = body.velocity.x, 8
+                room.space.fired += 1
+
+    sim = Sim(game, rtt=rtt)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    bob.key_down("ArrowRight")
+    top = max(trace(sim, 4, lambda: bob.room.me.body.position.y))
+    assert bob.room.space.fired == 1
+    assert top == pytest.approx(0.5 + 8**2 / (2 * -bob.room.space.gravity.y), abs=0.15)
+
+
+@both_trips
+@pytest.mark.parametrize("struck", ["ball", "avatar"])
+def test_a_turn_ends_when_what_was_struck_has_stopped(struck, rtt):
+    game = Game()
+    game.avatar(lambda room, space, player: ball(space, (0, 2 + player.seat)))
+
+    @game.setup
+    def level(room, space):
+        space.damping, space.ball, space.rolling = 0.2, ball(space, (0, 0)), None
+
+    @game.control
+    def strike(room, me, dt):
+        if "Space" in me.pressed:
+            room.space.rolling = room.space.ball if struck == "ball" else me.body
+            room.space.rolling.apply_impulse_at_local_point((8, 0))
+
+    @game.step
+    def judge(room, dt):
+        space = room.space
+        if space.rolling and space.rolling.velocity.length < 0.1:
+            space.length, space.rolling = space.rolling.position.x, None
+
+    sim = Sim(game, rtt=rtt)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    tap(sim, bob)
+    sim.run(4)
+    assert bob.room.space.length == pytest.approx(5, abs=0.1)
