@@ -45,6 +45,9 @@ class Meeting(Protocol):
     def met(self) -> tuple[Ref, ...]: ...
 
     @property
+    def own(self) -> tuple[tuple[int, int], ...]: ...
+
+    @property
     def lasts(self) -> bool:
         """Whether this is one more step of a contact that had begun before."""
 

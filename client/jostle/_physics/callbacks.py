@@ -21,6 +21,8 @@ class Callbacks:
         self.caller: Caller = lambda _, __, call, arbiter, data: call(arbiter, space, data)
         self.filter: Callable[[pymunk.Arbiter], bool] | None = None
         """While it is set, nothing is called, and it says which contacts are solved."""
+        self.is_live = False
+        """The space is stepping or being changed. pymunk also calls back as it frees one."""
         self.rousing = False
         """pymunk calls nothing for a body that sleeps. In this step, a callback wakes both."""
         self.roused: set[pymunk.Body] = set()
@@ -61,6 +63,8 @@ class Callbacks:
         pymunk.Space.on_collision(self._space, *pair, **{phase: call}, data=data)
 
     def _call(self, pair: Pair, phase: str, arbiter: pymunk.Arbiter, _: object, data: Any) -> None:
+        if not self.is_live:
+            return
         if self.filter:
             if phase in ("begin", "pre_solve"):
                 arbiter.process_collision = self.filter(arbiter)

@@ -244,11 +244,12 @@ class Space(pymunk.Space):
             else:
                 previous(report)
 
-        sys.unraisablehook = catch
+        sys.unraisablehook, callbacks = catch, self.callbacks
+        was_live, callbacks.is_live = callbacks.is_live, True
         try:
             function(*arguments)
         finally:
-            sys.unraisablehook = previous
+            sys.unraisablehook, callbacks.is_live = previous, was_live
         if self._failures:
             failure, self._failures = self._failures[0], []
             if not self.on_failure:

@@ -213,7 +213,8 @@ class Edit:
 
     `cause` tells that run from others, alike in every tab. For a collision callback, `met` are the
     two shapes. It is `contested` if another tab may report the same. It is `foreseen` if the other
-    tabs of a predicted room have run the same code. `made` lists the new things, in order.
+    tabs of a predicted room have run the same code. `made` lists the new things, in order. `own`
+    are the sender's bodies in the collision, each with its epoch.
     """
 
     effects: tuple[Effect, ...]
@@ -222,6 +223,7 @@ class Edit:
     contested: bool = False
     foreseen: bool = False
     made: tuple[Ref, ...] = ()
+    own: tuple[tuple[int, int], ...] = ()
 
 
 @message(39)

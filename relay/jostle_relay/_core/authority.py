@@ -237,6 +237,9 @@ def _reassign(room: Room, bodies: list[Body], best: Member | None) -> None:
         candidate = heir(body.viewers.values()) if room.interest.restricted else best
         owner, reason = _rightful_owner(room, body, candidate)
         if owner != body.owner:
+            if not room.recovery:  # After a restart, a tab that gets its own back just carries on.
+                body.lost = {id: at for id, at in body.lost.items() if id in room.members}
+                body.lost[body.owner] = body.epoch + 1
             moves.setdefault((owner, reason), []).append(body)
         if (
             body.terms.policy == "fixed"

@@ -338,3 +338,30 @@ def test_a_blow_that_passes_through_a_pile_counts_once(predict, rtt):
 
     sim = range_of(build, predict, rtt)[1]()
     assert [peer.room.space.score for peer in sim.peers] == [1, 1, 1]
+
+
+@both_modes
+def test_a_body_that_a_rule_puts_on_a_plate_and_takes_off_is_counted(predict):
+    def level(space):
+        space.log = []
+        plate(space, 2)
+        space.on_collision(
+            2,
+            1,
+            begin=lambda arbiter, space, data: space.log.append("on"),
+            separate=lambda arbiter, space, data: space.log.append("off"),
+        )
+
+    game, start = walk_of(level, predict, 0.1)
+
+    @game.rule
+    def put(room, sender, x):
+        room.teleport(room.players[sender].avatar, (x, 0.5))
+
+    sim = start()
+    bob = sim.peers[1]
+    bob.key_up("ArrowRight")
+    for x in (0, 5):
+        bob.room.call(put, x)
+        sim.run(2)
+    assert [peer.room.space.log for peer in sim.peers] == [["on", "off"]] * 2

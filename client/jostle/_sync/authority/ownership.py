@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
+from pymunk import Shape
+
 from jostle._authoring.runner import Runner
 from jostle._physics.membership import belongs
 from jostle._physics.solver_boost import SolverBoost
@@ -174,10 +176,13 @@ class Ownership:
     def _adopt(self, entity: Entity, token: Token, *, as_drawn: bool) -> None:
         track = entity.track
         self._copies.single_out(entity)
+        last = track.samples[-1] if track.samples else track.last
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
             self._scene.move(entity, start)
-        last = track.samples[-1] if track.samples else track.last
+            told = track.samples or track.is_rewound or not track.frozen
+            if token is Token.GRANT and told and last and last.tick:
+                entity.handed = (self._clock.tick + 1, self._overlapped(entity))
         track.ease(None)
         self._copies.forget(entity)
         self._scene.modes.pass_token(entity, token)
@@ -186,6 +191,12 @@ class Ownership:
         if last and last.tick:
             self._ready_solver(entity)
         self._scene.adopted.emit(entity)
+
+    def _overlapped(self, entity: Entity) -> set[Shape]:
+        space = self._scene.space
+        if not space.callbacks.games:
+            return set()
+        return {met.shape for shape in entity.body.shapes for met in space.shape_query(shape)}
 
     def _ready_solver(self, entity: Entity) -> None:
         """The impulses that pymunk starts the next step from are those of a steered copy."""

@@ -15,7 +15,9 @@ from jostle._physics.membership import belongs
 from jostle._physics.tags import tag_of
 from jostle._protocol.changes import Ref
 from jostle._protocol.records import STEPS_PER_SECOND
+from jostle._sync.authority.islands import island
 from jostle._sync.net.clock import Clock
+from jostle._sync.remote.snapshot_buffer import in_world
 from jostle._sync.replication.judging import Part, part_in, rank
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
@@ -48,6 +50,11 @@ class Meeting:
         return self.phase == "separate" and self.arbiter.is_removal and not belongs(shape)
 
     @property
+    def is_change(self) -> bool:
+        """Whether motion has begun or ended the contact."""
+        return self.phase == "begin" or (self.phase == "separate" and not self.arbiter.is_removal)
+
+    @property
     def entities(self) -> list[Entity]:
         return [entity for shape in self.shapes for entity in shape.entities]
 
@@ -58,6 +65,7 @@ class Meeting:
         owned = [entity.authority is Authority.OWNED for entity in entities]
         self.contested = not all(owned)
         self.lasts = not self.is_first
+        self.own = tuple((each.whole.number, each.epoch) for each in entities if each.mine)
         if Reach.GUESS in reaches and not self._host.adopts_guesses:
             return False
         if Reach.DECORATION in reaches or not (entities or Reach.GUESS in reaches):
@@ -102,8 +110,36 @@ class Collisions:
 
     def decides(self, meeting: Meeting) -> bool:
         entities = [entity.whole for entity in meeting.entities]
-        if meeting.phase == "begin" and any(e.settling > self._clock.tick for e in entities):
-            return False  # The contact is new to this tab only.
+        if meeting.is_change and self._is_old_news(meeting):
+            return False
+        decided = self._decides(meeting, entities)
+        for entity in entities if meeting.is_change else ():
+            if decided and entity.mine:
+                self._scene.dirty.mark(entity)  # So that no later owner starts from before it.
+            elif not decided and entity.track.coasted and not entity.track.frozen:
+                self._doubt_coasting(entity)
+        return decided
+
+    def _is_old_news(self, meeting: Meeting) -> bool:
+        """Whether the contact begins or ends in this tab only, as a body has been put in place."""
+        tick, begins = self._clock.tick, meeting.phase == "begin"
+        for own, other in (meeting.shapes, meeting.shapes[::-1]):
+            for entity in own.entities:
+                if handed := entity.handed:
+                    if handed[0] == tick and (other.part in handed[1]) == begins:
+                        return True
+                elif begins and entity.whole.settling > tick:
+                    return True
+        return False
+
+    def _doubt_coasting(self, copy: Entity) -> None:
+        """If its owner has gone for good, the next one must start from before this collision."""
+        for whole in {each.whole for each in island(self._scene.registry, copy, "touch")}:
+            for member in whole.members:
+                if member.track.coasted and (last := member.track.last):
+                    member.track.freeze(in_world(last))
+
+    def _decides(self, meeting: Meeting, entities: list[Entity]) -> bool:
         if len({entity.mine for entity in entities}) == 1:
             # A blow passes through a pile in the step in which this tab takes it from its owner.
             return entities[0].mine or (meeting.phase == "post_solve" and self._takes(entities[0]))

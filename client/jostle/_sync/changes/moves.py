@@ -67,7 +67,12 @@ class Moves:
             return False
         if plain and self._fields and entity.mine and not entity.whole.player:
             self._fields.steered(entity)
-        return posed or not plain or entity.authority is not Authority.OWNED
+        sure = entity.authority is Authority.OWNED and not self._may_lose(entity)
+        return posed or not (plain and sure)
+
+    def _may_lose(self, entity: Entity) -> bool:
+        """A tab that is cut off may hear that the body has gone on without it."""
+        return self._session.in_doubt and not entity.whole.player
 
     def check(self, deed: Deed, move: Move) -> bool:
         """Whether there is anything to do."""
@@ -108,6 +113,9 @@ class Moves:
         if context.by_referee and posed and self._is_placing(context, move, now):
             return self._place(move) if context.role is Role.STEP else self._ask_to_place(move)
         sure = entity.mine and not (entity in self._claimed and entity.claim)
+        if sure and context.role is Role.CONTROL and self._may_lose(entity):
+            sure = not self._is_sudden(entity)
+            self._pushed_at |= {entity: self._clock.tick} if sure else {}
         if standing and (context.role is Role.RULE or not sure):
             return self._push(context, move, now, posed)
         if posed:
@@ -152,10 +160,12 @@ class Moves:
     def overrule(self, entity: Entity) -> None:
         self._copies.overrule(entity, self._clock.tick)
 
+    def _is_sudden(self, entity: Entity) -> bool:
+        return self._clock.tick - self._pushed_at.get(entity, -inf) > _STEADY_TICKS
+
     def _push(self, context: Context, move: Move, now: Motion, posed: bool) -> list[a.Effect]:
         entity, tick = move.entity, self._clock.tick
-        sudden = tick - self._pushed_at.get(entity, -inf) > _STEADY_TICKS
-        self._pushed_at[entity] = tick
+        sudden, self._pushed_at[entity] = self._is_sudden(entity), tick
         total = self.sum_of(context, move, now, posed, sudden)
         self.take_back(move)
         if context.role is Role.RULE:

@@ -90,6 +90,7 @@ class Verdicts:
         """What it has added as a guess, each with its cause and the tick at which it is undone."""
         self._order = GuessOrder(session.clock)
         scene.catalog.enrol = self._enrol_early
+        scene.adopted.connect(self._adopted)
         channel.replica.played.append(self._heard)
         channel.spawning.own_avatar_came.connect(self._tie)
 
@@ -157,7 +158,8 @@ class Verdicts:
             return None
         if self.is_stream(meeting, deeds, parcel):
             return None
-        return a.Edit((), meeting.cause, meeting.met, meeting.contested, made=tuple(parcel.made))
+        made, own = tuple(parcel.made), meeting.own
+        return a.Edit((), meeting.cause, meeting.met, meeting.contested, made=made, own=own)
 
     def is_stream(self, meeting: Meeting, deeds: list[Deed], parcel: Parcel) -> bool:
         """Whether a lasting contact has only set keys that any tab may set."""
@@ -319,15 +321,26 @@ class Verdicts:
                 [t for t, (cause, _) in self._guesses.items() if cause == changed.cause]
             )
 
+    def _adopted(self, entity: Entity) -> None:
+        """It must find the scene as it was before it coasted."""
+        if entity.track.is_rewound:
+            self._guesses = {thing: (cause, -inf) for thing, (cause, _) in self._guesses.items()}
+            for cell in self._replica.guesses:
+                self._replica.guess(cell, 0)
+
     def _drop_guesses(self, things: list[Thing]) -> None:
         for thing in things:
             del self._guesses[thing]
         stale = [thing for thing in things if thing.reach is Reach.GUESS and thing.wanted]
         self._replica.write({(thing, c.PRESENCE): False for thing in stale}, None)
 
+    def may_yet_count(self, guess: Thing) -> bool:
+        return False
+
     def step(self) -> None:
         if self._guesses:
             tick = self._session.clock.tick
-            self._drop_guesses([t for t, (_, until) in self._guesses.items() if until <= tick])
+            overdue = [thing for thing, (_, until) in self._guesses.items() if until <= tick]
+            self._drop_guesses([thing for thing in overdue if not self.may_yet_count(thing)])
         self._replica.step()
         self._spawning.announce_all()

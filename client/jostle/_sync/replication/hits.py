@@ -114,7 +114,8 @@ class OwnersHits:
 
     def _adopted(self, entity: Entity) -> None:
         """What it ran into after its owner fell silent is the new owner's to report."""
-        self._fresh |= self._unreported.pop(entity, {})
+        unreported = self._unreported.pop(entity, {})
+        self._fresh |= {} if entity.track.is_rewound else unreported
 
     def report(self) -> None:
         if not (self._fresh or self._unreported or self._despawned):

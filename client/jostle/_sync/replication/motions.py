@@ -75,11 +75,15 @@ class Motions:
             entity.settling = self._clock.tick + _SETTLING_TICKS
         placed = bool(appear.record and appear.record.flags & TELEPORTED and not appear.delta)
         same_epoch = entity.epoch == appear.epoch or restarted
-        if not (entity.mine and appear.owner == self._session.me and same_epoch and not new):
+        goes_on = entity.mine and appear.owner == self._session.me and same_epoch and not new
+        if not goes_on:
             self._restart_all(entity, appear, jump=new or placed)
         self._pushes.take(entity, appear)
         self._ownership.assign(entity, appear.owner, appear.epoch, appear.held, "inherited")
         self._ownership.reconcile_hold(entity)
+        was_counted = entity.settling > self._clock.tick
+        for member in () if goes_on or (entity.mine and was_counted) else entity.members:
+            member.handed = None  # What a body meets where it is made or placed is news.
 
     def _restart_all(self, entity: Entity, appear: m.Appear, *, jump: bool) -> None:
         """A part that no owner has spoken of goes along, and is left to local physics."""

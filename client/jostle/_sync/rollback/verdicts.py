@@ -80,6 +80,10 @@ class SettledVerdicts(Verdicts):
     def guess_at(self, deed: Deed, thing: Thing) -> None:
         self._guesses[thing] = (0, deed.tick + self.patience(deed.context))
 
+    def may_yet_count(self, guess: Thing) -> bool:
+        """It falls to this tab to send it, if a silent witness passes on."""
+        return (guess, c.PRESENCE) in self._reports.unreported()
+
     def _heard(self, changed: m.Changed) -> None:
         if changed.made:
             tick = changed.tick + (not changed.foreseen)

@@ -105,6 +105,8 @@ class Entity:
 
         self.settling = 0
         """Until this tick its contacts are new to this tab only, and are not hits."""
+        self.handed: tuple[int, set[pymunk.Shape]] | None = None
+        """Its first tick here from where its last owner left it, and what it overlapped there."""
 
         self.data: Mapping[str, Any] = MappingProxyType({})
         self.attachment: Attachment | None = None

@@ -118,5 +118,10 @@ class Track:
     def freeze(self, at: Motion | None) -> None:
         self.frozen = at
 
+    @property
+    def is_rewound(self) -> bool:
+        """Whether a new owner is to do again all that it did while it coasted."""
+        return bool(self.last and self.frozen == self.last.motion)
+
     def rest_at(self, rest: Motion | None) -> None:
         self.rest = rest

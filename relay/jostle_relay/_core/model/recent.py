@@ -5,7 +5,7 @@ from collections.abc import Hashable
 # Tabs see one collision at most this far apart: two round trips and a playout delay.
 SAME_HIT_SECONDS = 1.0
 # Raising it knows the echo from a tab that was cut off for longer.
-_KEPT_SECONDS = 10.0
+KEPT_SECONDS = 10.0
 
 
 class Recent:
@@ -16,7 +16,7 @@ class Recent:
         deeds = self._deeds
         deeds.pop(deed, None)
         deeds[deed] = (player, now)
-        while deeds[oldest := next(iter(deeds))][1] < now - _KEPT_SECONDS:
+        while deeds[oldest := next(iter(deeds))][1] < now - KEPT_SECONDS:
             del deeds[oldest]
 
     def by(self, deed: Hashable, player: int) -> bool:

@@ -138,6 +138,8 @@ class Body:
     attachment: Attachment | None = None
     placed_in: int = 0
     """The epoch that began when a rule last placed it."""
+    lost: dict[int, int] = field(default_factory=dict)
+    """For each player from whom the relay has passed it on: the epoch that began then."""
     children: "dict[int, Body]" = field(default_factory=dict)
     prefab: str = ""
     arguments: bytes = b""
@@ -171,6 +173,10 @@ class Body:
     @property
     def is_avatar(self) -> bool:
         return ids.is_avatar(self.number)
+
+    def was_lost_by(self, player: int, epoch: int) -> bool:
+        """Since that epoch, and not to a claim."""
+        return self.lost.get(player, 0) > epoch
 
     @property
     def tick(self) -> int:

@@ -11,11 +11,12 @@ from heapq import heapify, heappop, heappush
 from jostle._protocol import messages as m
 from jostle._protocol.actions import MAX_ONCE_KEY_BYTES, MAX_PAYLOAD_BYTES, Call, Commit
 from jostle._protocol.patches import Patch
+from jostle._protocol.records import STEP
 from jostle._protocol.wire import encode
 from jostle_relay._core import authority
 from jostle_relay._core.model.context import Context, check_size
 from jostle_relay._core.model.errors import RefusalError
-from jostle_relay._core.model.recent import SAME_HIT_SECONDS
+from jostle_relay._core.model.recent import KEPT_SECONDS, SAME_HIT_SECONDS
 from jostle_relay._core.model.room import PendingCall, Room
 from jostle_relay._core.model.state import Member
 
@@ -102,8 +103,8 @@ def call(context: Context, call: Call) -> None:
     check_size(call.arguments, MAX_PAYLOAD_BYTES, "A call's arguments")
     check_size(call.once, MAX_ONCE_KEY_BYTES, "A call's once key")
     check_space(room, context.caller)
-    counted = any(key in room.referee.counted for key in _keys(call))
-    if counted or _is_outdated(room, call) or _is_echo(room, context.member, call):
+    counted, then = any(key in room.referee.counted for key in _keys(call)), context.tick * STEP
+    if counted or _is_outdated(room, call) or _is_echo(room, context.member, call, then):
         return
     serial = room.next_serial()
     calls[serial] = PendingCall(serial, context.caller, call, room.now + max(0, call.after))
@@ -146,7 +147,7 @@ def _is_outdated(room: Room, call: Call) -> bool:
     return any((body := room.bodies.get(n)) and epoch < body.placed_in for n, epoch in known)
 
 
-def _is_echo(room: Room, member: Member, call: Call) -> bool:
+def _is_echo(room: Room, member: Member, call: Call, then: float) -> bool:
     """Whether the same collision is counted from another tab's report."""
     if call.hit is None:
         return False
@@ -155,13 +156,19 @@ def _is_echo(room: Room, member: Member, call: Call) -> bool:
     pair = [room.bodies.get(number) for number in call.hit if number >= 0]
     if all(b and not room.counts_as_owner(member, b) and b.taken[1] < recently for b in pair):
         return True
-    room.referee.hits = {
-        key: report for key, report in room.referee.hits.items() if report[1] > recently
-    }
-    key = (call.rule, call.hit)
-    if key in room.referee.hits and room.referee.hits[key][0] != member.id:
+    # An avatar is back with its player by now, at the place to which another tab has taken it.
+    # That tab may have reported this long ago, or the player's own may be about to again.
+    epochs = zip(call.hit, call.epochs or (), strict=False)
+    lent = any((b := room.bodies.get(n)) and b.was_lost_by(member.id, e) for n, e in epochs)
+    reporter, since = (-member.id, then - SAME_HIT_SECONDS) if lent else (member.id, recently)
+    hits, key = room.referee.hits, (call.rule, call.hit)
+    who, when = hits.get(key, (reporter, 0))
+    if who != reporter and when > since:
         return True
-    room.referee.hits[key] = (member.id, room.now)
+    hits.pop(key, None)
+    hits[key] = (reporter, room.now)
+    while hits[oldest := next(iter(hits))][1] < room.now - KEPT_SECONDS:
+        del hits[oldest]
     return False
 
 
