@@ -29,6 +29,10 @@ class Callbacks:
         self.unsolved: dict[tuple[pymunk.Shape, pymunk.Shape], None] = {}
         """Shapes that have begun to overlap without pressing on each other, as in a sensor."""
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.games or self._watchers)
+
     def rouse(self) -> None:
         """Before a step. pymunk ends and begins an unsolved contact when a touch wakes its body."""
         self.rousing, self.roused = True, set()

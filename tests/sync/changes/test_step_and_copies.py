@@ -14,10 +14,21 @@ def buoy(body):
         body.apply_force_at_world_point((0, 20 * depth - 1.5 * body.velocity.y), body.position)
 
 
-def game_with(force, make, gravity=(0, 0)):
+def game_with(force, make, gravity=(0, 0), gate_at=None):
     """Space makes a body, and Right steers it."""
     game = Game()
-    game.setup(lambda room, space: setattr(space, "gravity", gravity))
+
+    def score(arbiter, space, data):
+        space.score += 1
+
+    @game.setup
+    def level(room, space):
+        space.gravity, space.score = gravity, 0
+        if gate_at:
+            gate = pymunk.Segment(space.static_body, (gate_at, -1), (gate_at, 1), 0.1)
+            gate.sensor, gate.collision_type = True, 2
+            space.add(gate)
+            space.on_collision(1, 2, begin=score)
 
     @game.control
     def play(room, me, dt):
@@ -73,19 +84,28 @@ def test_a_fast_shot_in_a_breeze_stays_with_its_shooter(rtt):
 
 
 @both_trips
-def test_a_body_stays_with_the_player_who_steers_it_until_they_stop(rtt):
-    game = game_with(blow, lambda space: ball(space, (0, 0)))
-    sim = Sim(game, rtt=rtt)
+def test_a_float_stays_with_the_player_who_steers_it_until_they_stop(rtt):
+    sim = Sim(game_with(buoy, lambda space: box(space, (0, 1)), (0, -10)), rtt=rtt)
     ann, bob = sim.join("ann"), sim.join("bob")
     sim.run(1)
     bob.key_down("Space")
     bob.key_down("ArrowRight")
     sim.step()
-    ship = bob.room.me.made
-    assert all(trace(sim, 3, lambda: bob.room.owns(ship)))
+    boat = bob.room.me.made
+    assert all(trace(sim, 3, lambda: bob.room.owns(boat)))
     bob.key_up("ArrowRight")
-    sim.run(2)
-    assert bob.room.owner(ship) == ann.room.me.id
+    sim.run(4)
+    assert bob.room.owner(boat) == ann.room.me.id
+
+
+@both_trips
+def test_a_float_stays_with_the_player_who_has_claimed_it(rtt):
+    sim, bob, boat = second_player(game_with(buoy, lambda s: box(s, (0, 1)), (0, -10)), rtt)
+    sim.run(3)
+    bob.room.claim(boat)
+    sim.run(1)
+    boat.velocity = 0, -3
+    assert all(trace(sim, 4, lambda: bob.room.owns(boat)))
 
 
 def cap(body):
@@ -166,3 +186,47 @@ def test_a_turn_ends_when_what_was_struck_has_stopped(struck, rtt):
     tap(sim, bob)
     sim.run(4)
     assert bob.room.space.length == pytest.approx(5, abs=0.1)
+
+
+@both_trips
+@pytest.mark.parametrize("drag", [0.01, 0.04])
+def test_a_body_under_drag_and_wind_stays_with_its_player(drag, rtt):
+    def air(body):
+        body.velocity = body.velocity * (1 - drag) + (0, 0.02)
+
+    game = game_with(air, lambda space: ball(space, (0, 0), velocity=(8, 0)))
+    sim, bob, shot = second_player(game, rtt)
+    assert all(trace(sim, 5, lambda: bob.room.owns(shot)))
+
+
+@both_trips
+def test_jointed_bodies_that_the_referee_takes_have_each_push_once(rtt):
+    def make(space):
+        first, second = ball(space, (0, 0)), ball(space, (0, 1))
+        space.add(pymunk.PinJoint(first, second))
+        return first
+
+    def squall(body):
+        if (age := getattr(body, "age", 0)) < 40:
+            body.age = age + 1
+            body.apply_impulse_at_local_point((age / 100, 0))
+
+    sim, bob, first = second_player(game_with(squall, make), rtt)
+    sim.run(3)
+    assert not bob.room.owns(first)
+    momentum = sum(body.velocity.x for body in bob.room.space.bodies)
+    assert momentum == pytest.approx(2 * sum(range(40)) / 100, rel=0.02)
+
+
+@pytest.mark.grid(4)
+@both_trips
+@pytest.mark.parametrize("x", [1, 2, 3, 4, 5, 6])
+def test_a_ball_in_a_gust_scores_once_at_a_gate(x, rtt):
+    game = game_with(
+        lambda body: body.apply_force_at_local_point((body.position.x, 0)),
+        lambda space: ball(space, (0, 0), velocity=(5, 0), collision_type=1),
+        gate_at=x,
+    )
+    sim, _, _ = second_player(game, rtt)
+    sim.run(3)
+    assert [peer.room.space.score for peer in sim.peers] == [1, 1]

@@ -209,3 +209,39 @@ def test_an_ended_rounds_callbacks_do_not_run_as_its_space_is_freed():
     sim.run(0.5)
     gc.collect()
     assert not parted
+
+
+@pytest.mark.grid(6)
+@pytest.mark.parametrize("kind", ["hide", "stall"])
+@pytest.mark.parametrize("sensor", [False, True])
+@pytest.mark.parametrize("ticks", range(54, 66))
+def test_a_contact_in_which_a_body_is_passed_on_begins_and_ends_once(ticks, sensor, kind):
+    game = Game(state=Tally)
+
+    @game.setup
+    def level(room, space):
+        space.log, static = [], pymunk.Body.STATIC
+        box(space, (5.7, 0), body_type=static, sensor=sensor, elasticity=1, collision_type=2)
+        space.on_collision(
+            1,
+            2,
+            begin=lambda arbiter, space, data: space.log.append("in"),
+            separate=lambda arbiter, space, data: space.log.append("out"),
+        )
+
+    @game.control
+    def shoot(room, me, dt):
+        if "Space" in me.pressed:
+            ball(room.space, (0, 0), velocity=(5, 0), elasticity=1, collision_type=1)
+
+    @game.hit(1, 2)
+    def count(room, sender, shot, target):
+        room.state.hits += 1
+
+    sim, bob = two_players(game)
+    tap(sim, bob)
+    sim.run(ticks / 60)
+    bob.hide() if kind == "hide" else bob.stall(1.5)
+    sim.run(4)
+    for peer in sim.peers:
+        assert (peer.room.space.log, peer.room.state.hits) == (["in", "out"], 1)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
-from pymunk import Shape
-
 from jostle._authoring.runner import Runner
 from jostle._physics.membership import belongs
 from jostle._physics.solver_boost import SolverBoost
@@ -26,6 +24,7 @@ from jostle._sync.scene.modes import Token
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 
+from .handovers import take_over
 from .islands import island
 from .suspension import Suspension
 
@@ -111,6 +110,8 @@ class Ownership:
                 self._scene.modes.pass_token(member, Token.REQUEST)
             elif not member.mine:
                 self._adopt(member, Token.CLAIM, as_drawn=as_drawn)
+        if kind == "claim" and self._runner.hooks.step:
+            entity.sent.steered_until = inf
         if kind == "grab":
             self.holding[entity] = None
             self._suspension.set(entity, False)
@@ -179,10 +180,11 @@ class Ownership:
         last = track.samples[-1] if track.samples else track.last
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
-            self._scene.move(entity, start)
-            told = track.samples or track.is_rewound or not track.frozen
-            if token is Token.GRANT and told and last and last.tick:
-                entity.handed = (self._clock.tick + 1, self._overlapped(entity))
+            told = last and last.tick and (track.samples or track.is_rewound or not track.frozen)
+            if token is Token.GRANT and told and self._scene.space.callbacks.is_used:
+                entity.handover = take_over(self._scene, entity, start, self._clock.tick + 1)
+            else:
+                self._scene.move(entity, start)
         track.ease(None)
         self._copies.forget(entity)
         self._scene.modes.pass_token(entity, token)
@@ -191,12 +193,6 @@ class Ownership:
         if last and last.tick:
             self._ready_solver(entity)
         self._scene.adopted.emit(entity)
-
-    def _overlapped(self, entity: Entity) -> set[Shape]:
-        space = self._scene.space
-        if not space.callbacks.games:
-            return set()
-        return {met.shape for shape in entity.body.shapes for met in space.shape_query(shape)}
 
     def _ready_solver(self, entity: Entity) -> None:
         """The impulses that pymunk starts the next step from are those of a steered copy."""

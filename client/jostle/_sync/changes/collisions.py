@@ -109,6 +109,7 @@ class Collisions:
         self._runner.run(context, callback, arbiter, self._scene.space, data)
 
     def decides(self, meeting: Meeting) -> bool:
+        """Asked once, of a callback that has changed something. A later owner must know of that."""
         entities = [entity.whole for entity in meeting.entities]
         if meeting.is_change and self._is_old_news(meeting):
             return False
@@ -125,8 +126,8 @@ class Collisions:
         tick, begins = self._clock.tick, meeting.phase == "begin"
         for own, other in (meeting.shapes, meeting.shapes[::-1]):
             for entity in own.entities:
-                if handed := entity.handed:
-                    if handed[0] == tick and (other.part in handed[1]) == begins:
+                if entity.handover:
+                    if entity.handover.explains(tick, other.part, begins=begins):
                         return True
                 elif begins and entity.whole.settling > tick:
                     return True
@@ -137,7 +138,7 @@ class Collisions:
         for whole in {each.whole for each in island(self._scene.registry, copy, "touch")}:
             for member in whole.members:
                 if member.track.coasted and (last := member.track.last):
-                    member.track.freeze(in_world(last))
+                    member.track.rewind(in_world(last))
 
     def _decides(self, meeting: Meeting, entities: list[Entity]) -> bool:
         if len({entity.mine for entity in entities}) == 1:

@@ -6,7 +6,7 @@ policy allows, so as to see the outcome at once.
 """
 
 from collections.abc import Collection
-from math import dist, hypot, inf
+from math import inf
 
 import pymunk
 
@@ -62,6 +62,7 @@ class Moves:
         scene.removed.connect(self._forget)
 
     def minds(self, context: Context, entity: Entity, posed: bool) -> bool:
+        """It is asked before every change to a motion, and so also learns what is being steered."""
         plain = context.role is Role.LOOP or (context.role is Role.CONTROL and context.counts)
         if context.replayed and entity.mode is Mode.REPLAYED:
             return False
@@ -115,7 +116,8 @@ class Moves:
         sure = entity.mine and not (entity in self._claimed and entity.claim)
         if sure and context.role is Role.CONTROL and self._may_lose(entity):
             sure = not self._is_sudden(entity)
-            self._pushed_at |= {entity: self._clock.tick} if sure else {}
+            if sure:
+                self._pushed_at[entity] = self._clock.tick
         if standing and (context.role is Role.RULE or not sure):
             return self._push(context, move, now, posed)
         if posed:
@@ -173,10 +175,11 @@ class Moves:
         if not entity.mine and (context.role is Role.CONTROL or (posed and not context.meeting)):
             self.claim(entity, posed)
         elif self._fields and context.role is Role.STEP and not entity.mine:
-            change = dist(now[3:5], move.old[3:5]) if total[1] else hypot(*total[0][3:5])
-            if self._fields.bends(entity, change, sudden=sudden, assigned=bool(move.assigned)):
-                self.claim(entity)
-            if entity.mine:  # It may carry on from a later state than `step` saw.
+            seen = complex(*move.old[3:5])
+            push = complex(*now[3:5]) - seen if total[1] else complex(*total[0][3:5])
+            self._fields.pushed(entity, seen, push, sudden=sudden)
+            if sudden and entity in self._fields.wanted:
+                # The claim may carry on from a later state, which a difference would not suit.
                 bits = move.assigned & VELOCITY_BITS
                 total = add(total, ([it * (bits >> n & 1) for n, it in enumerate(now)], bits))
         if not (sudden or entity.mine or context.meeting):
@@ -248,6 +251,14 @@ class Moves:
 
     def after_control(self) -> None:
         self._loans.call_all_in()
+        while self._fields and self._fields.wanted:
+            self.claim(self._fields.wanted.popitem()[0])
+
+    def drive(self, entity: Entity) -> None:
+        """This tab's player works it by a joint or a tread."""
+        self.claim(entity)
+        if self._fields and entity.mine and not entity.whole.player:
+            self._fields.steered(entity, for_good=True)
 
     def _forget(self, entity: Entity) -> None:
         self._pushed_at.pop(entity, None)

@@ -177,7 +177,7 @@ class Verdicts:
                 drives = tunes or key == "surface_velocity" or thing.holder == self._session.me
                 if drives and thing.wanted:
                     for entity in thing.entities:
-                        self._moves.claim(entity)
+                        self._moves.drive(entity)
 
     def _tie(self, avatar: Entity) -> None:
         self._outbox.post(Parcel([*self._packer.ties_of(avatar)]))

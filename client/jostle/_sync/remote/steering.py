@@ -90,7 +90,7 @@ class SteeredCopies(Copies):
     def freeze(self, entity: Entity) -> None:
         """A new owner is to carry on from the last word on it, not from where it has coasted."""
         if last := entity.track.last:
-            entity.track.freeze(in_world(last))
+            entity.track.rewind(in_world(last))
 
     def single_out(self, entity: Entity) -> None:
         self._batches.release(entity)

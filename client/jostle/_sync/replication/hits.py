@@ -103,6 +103,11 @@ class OwnersHits:
 
     def _found(self, hit: Hit, arbiter: pymunk.Arbiter) -> None:
         first, second = hit.pair
+        for body, other in zip(arbiter.bodies, arbiter.shapes[::-1], strict=True):
+            entity = self._scene.registry.of(body)
+            handover = entity and entity.handover
+            if handover and handover.explains(self._clock.tick, other, begins=True):
+                return
         # Between two shapes of one type, pymunk calls back once from each side.
         if (hit.rule, (second, first)) not in self._fresh:
             part = part_in(self._scene.span, arbiter, first, second)
@@ -115,7 +120,8 @@ class OwnersHits:
     def _adopted(self, entity: Entity) -> None:
         """What it ran into after its owner fell silent is the new owner's to report."""
         unreported = self._unreported.pop(entity, {})
-        self._fresh |= {} if entity.track.is_rewound else unreported
+        if not entity.track.is_rewound:
+            self._fresh |= unreported
 
     def report(self) -> None:
         if not (self._fresh or self._unreported or self._despawned):

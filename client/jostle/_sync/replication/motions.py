@@ -81,9 +81,9 @@ class Motions:
         self._pushes.take(entity, appear)
         self._ownership.assign(entity, appear.owner, appear.epoch, appear.held, "inherited")
         self._ownership.reconcile_hold(entity)
-        was_counted = entity.settling > self._clock.tick
-        for member in () if goes_on or (entity.mine and was_counted) else entity.members:
-            member.handed = None  # What a body meets where it is made or placed is news.
+        if not (goes_on or (entity.mine and entity.settling > self._clock.tick)):
+            for member in entity.members:
+                member.handover = None  # What a body meets where it is made or placed is news.
 
     def _restart_all(self, entity: Entity, appear: m.Appear, *, jump: bool) -> None:
         """A part that no owner has spoken of goes along, and is left to local physics."""
@@ -100,6 +100,7 @@ class Motions:
     def _restart(self, entity: Entity, appear: m.Appear, *, jump: bool) -> bool:
         """Returns whether it has jumped."""
         self._ownership.void(entity)
+        entity.handover = None
         if not jump:
             entity.settling = self._clock.tick + _SETTLING_TICKS
         self._riders.board(entity, None)

@@ -82,8 +82,9 @@ class Catalog:
     def meet(self, player: Player) -> None:
         """A player outlasts the round, and so does what is known of their attributes."""
         thing = player._tag or Thing(player, self._watcher)
-        for cell in thing.cells.values() if thing.watcher is not self._watcher else ():
-            cell.pending.clear()  # The relay answers nothing that was done in an ended round.
+        if thing.watcher is not self._watcher:
+            for cell in thing.cells.values():
+                cell.pending.clear()  # The relay answers nothing that was done in an ended round.
         thing.watcher, thing.wanted = self._watcher, True
         self.name(thing, (c.PLAYER, player.id, 0))
 

@@ -29,6 +29,7 @@ class Track:
     """`last` is on screen or behind it; `samples` are ahead. Only its methods assign to it."""
 
     __slots__ = (
+        "_rewound_to",
         "base",
         "before",
         "coasted",
@@ -66,6 +67,7 @@ class Track:
         """Where its owner has it at rest, while it is RESTING or has settled in a replay."""
         self.frozen: Motion | None = None
         """Its motion when coasting ended, from which a new owner carries on."""
+        self._rewound_to: Motion | None = None
 
     # The owner's word
 
@@ -118,10 +120,13 @@ class Track:
     def freeze(self, at: Motion | None) -> None:
         self.frozen = at
 
+    def rewind(self, to: Motion) -> None:
+        self.frozen, self._rewound_to = to, to
+
     @property
     def is_rewound(self) -> bool:
         """Whether a new owner is to do again all that it did while it coasted."""
-        return bool(self.last and self.frozen == self.last.motion)
+        return self.frozen is not None and self.frozen is self._rewound_to
 
     def rest_at(self, rest: Motion | None) -> None:
         self.rest = rest

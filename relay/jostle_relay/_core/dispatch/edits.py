@@ -27,7 +27,7 @@ def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     party = any(room.counts_as_owner(member, b) or member.id in b.contenders for b in bodies)
     tick = min(do.tick, room.tick)
     context = Context(room, member, tick, member.id, edit=edit, met=met if party else ())
-    dropped = _is_echo(room, member, edit, tick * STEP)
+    dropped = _is_void(room, member, edit) or _is_echo(room, member, edit, tick * STEP)
     try:
         if dropped:
             effects.undo(context, edit.effects)
@@ -53,8 +53,6 @@ def _is_echo(room: Room, member: Member, edit: a.Edit, then: float) -> bool:
     if not edit.met:
         return False
     structure = room.structure
-    if _is_void(room, member, edit):
-        return True
     if edit.contested and structure.collisions.by_another(edit.cause, member.id, then):
         return True
     bodies = [(c.BODY, number, 0) for ref in edit.met for number in c.subjects(ref)]

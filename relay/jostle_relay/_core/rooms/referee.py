@@ -158,6 +158,7 @@ def _is_echo(room: Room, member: Member, call: Call, then: float) -> bool:
         return True
     # An avatar is back with its player by now, at the place to which another tab has taken it.
     # That tab may have reported this long ago, or the player's own may be about to again.
+    # So the player's time away counts as another reporter, under the negative of their id.
     epochs = zip(call.hit, call.epochs or (), strict=False)
     lent = any((b := room.bodies.get(n)) and b.was_lost_by(member.id, e) for n, e in epochs)
     reporter, since = (-member.id, then - SAME_HIT_SECONDS) if lent else (member.id, recently)
