@@ -101,13 +101,13 @@ def test_a_contact_that_was_filtered_is_filtered_again():
     body.position = 0, 0.1
 
     def as_then(arbiter):
-        seen.append(internals.was_processed(arbiter, saved))
+        seen.append(internals.was_processed(arbiter, saved, lambda body: False))
         return seen[-1]
 
     space.callbacks.filter = as_then
     space.step(STEP)
     space.callbacks.filter = None
     assert seen == [False]
-    internals.filter_contacts(space, saved)
+    internals.filter_contacts(space, saved, lambda body: False)
     run(space, 10)
     assert body.position.y < 0

@@ -31,6 +31,12 @@ class Role(Enum):
 class Meeting(Protocol):
     """The collision that a callback is running for."""
 
+    contact: int
+    is_sent: bool
+
+    @property
+    def ends(self) -> bool: ...
+
     @property
     def decided_here(self) -> bool | None:
         """None if no shared body is in it, so that every tab is on its own."""

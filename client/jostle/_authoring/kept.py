@@ -32,6 +32,11 @@ class Kept:
     def is_intact(self) -> bool:
         return all(starmap(_is_as, self._copies))
 
+    def is_copied_by(self, value: Any) -> bool:
+        """Whether it is another list, set or dict with the very same contents."""
+        plain = type(value) is type(self.value) and type(value) in (list, set, dict)
+        return plain and self.is_intact() and _is_as(value, self._copies[0][1])
+
     def restore(self) -> None:
         for container, copy in self._copies:
             if isinstance(container, Random):

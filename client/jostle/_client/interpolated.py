@@ -76,7 +76,9 @@ class InterpolatedWorld(World):
         self.replica = Replica(scene, session, tab.attribute_codec, self.timeline, self.aspects)
         fields = ForceFields(scene, clock) if runner.hooks.step else None
         self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes, fields)
-        Collisions(scene, clock, runner, self.auto_claim.will_take)
+        self._collisions = Collisions(
+            scene, clock, runner, self.auto_claim.will_take, self._is_referee
+        )
         channel = self._add_channel()
         channel.packer.despawning.connect(self.hits.despawned)
         self.verdicts = Verdicts(scene, session, tab.roster, runner, channel)
@@ -84,6 +86,9 @@ class InterpolatedWorld(World):
         self._has_news = False
         """Whether another tab's change has been played since the game's code last ran."""
         self.replica.played.append(self._played)
+
+    def _is_referee(self) -> bool:
+        return self._tab.referee.appointment.player == self._session.me
 
     def _played(self, changed: Changed) -> None:
         self._has_news |= not changed.serial
@@ -136,6 +141,8 @@ class InterpolatedWorld(World):
         self.scene.space.catch_up()
         if self.recorder.has_deeds:
             self.recorder.commit()
+        for end in self._collisions.unsent_ends():
+            self._session.do(end)
 
     def _steer(self) -> None:
         """Set all that this tab does not simulate, so that the step brings it to its place."""
@@ -166,6 +173,7 @@ class InterpolatedWorld(World):
             if space.iterations != iterations:
                 space.iterations = iterations
             self._mass_override.drop()
+        self.scene.handovers.after_step()
         self._forced_sleep.after_step(resting.sleepless(followed), STEP)
         self._catch_up()
         self._breaking.after_substep()

@@ -219,7 +219,9 @@ class PredictedWorld(World):
         if hooks.control and me.seat is not None and not hooks.avatar:
             self._runner.run(HANDS, hooks.control, self._runner.room, me, STEP)
         if hooks.step:
+            self.moves.before_control()
             self._tab.referee.step()
+            self.moves.after_control()
         self._runner.update()
         self.drag.before_step()
         self.suspension.before_step()

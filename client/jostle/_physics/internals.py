@@ -3,7 +3,7 @@
 import struct
 from array import array
 from collections import deque
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache
 from itertools import count, repeat
 from typing import Any
@@ -317,22 +317,31 @@ def save_contacts(space: pymunk.Space) -> SavedContacts:
     }
 
 
-def _was_processed(raw: Any, saved: SavedContacts) -> bool:
+Slept = Callable[[pymunk.Body], bool]
+
+
+def _was_asleep(raw: Any, had_slept: Slept) -> bool:
+    """The contacts of sleepers are never saved. Any other that was not has yet to begin."""
+    ends = (lib.cpBodyGetUserData(body) for body in (raw.body_a, raw.body_b))
+    return any(had_slept(ffi.from_handle(end)) for end in ends)
+
+
+def _was_processed(raw: Any, saved: SavedContacts, had_slept: Slept) -> bool:
     found = saved.get((raw.a, raw.b)) or saved.get((raw.b, raw.a))
-    return not found or bool(found[1])
+    return bool(found[1]) if found else _was_asleep(raw, had_slept)
 
 
-def was_processed(arbiter: pymunk.Arbiter, saved: SavedContacts) -> bool:
-    return _was_processed(arbiter._arbiter, saved)
+def was_processed(arbiter: pymunk.Arbiter, saved: SavedContacts, had_slept: Slept) -> bool:
+    return _was_processed(arbiter._arbiter, saved, had_slept)
 
 
-def filter_contacts(space: pymunk.Space, saved: SavedContacts) -> None:
+def filter_contacts(space: pymunk.Space, saved: SavedContacts, had_slept: Slept) -> None:
     """What a `begin` callback decides lasts as long as the contact. Put it back as it was."""
     for each in space._get_arbiters() if space._handlers else ():
-        each.processCollision = _was_processed(each, saved)
+        each.processCollision = _was_processed(each, saved, had_slept)
 
 
-def load_contacts(space: pymunk.Space, saved: SavedContacts) -> None:
+def load_contacts(space: pymunk.Space, saved: SavedContacts, had_slept: Slept) -> None:
     """Give the present contacts the saved impulses, and have those that have parted forget."""
     for each in space._get_arbiters():
         if each.state == _PARTED:
@@ -340,7 +349,8 @@ def load_contacts(space: pymunk.Space, saved: SavedContacts) -> None:
             continue
         same = saved.get((each.a, each.b))
         if not (found := same or saved.get((each.b, each.a))):
-            each.state = lib.CP_ARBITER_STATE_NORMAL
+            each.state = lib.CP_ARBITER_STATE_NORMAL if _was_asleep(each, had_slept) else _PARTED
+            each.processCollision = True
             continue
         each.state, _, contacts = found
         points = each.count

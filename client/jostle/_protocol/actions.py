@@ -214,7 +214,8 @@ class Edit:
     `cause` tells that run from others, alike in every tab. For a collision callback, `met` are the
     two shapes. It is `contested` if another tab may report the same. It is `foreseen` if the other
     tabs of a predicted room have run the same code. `made` lists the new things, in order. `own`
-    are the sender's bodies in the collision, each with its epoch.
+    are the sender's bodies in the collision, each with its epoch. A `contact` is one whose `begin`
+    and `separate` count only in turns, and the second `ends` it.
     """
 
     effects: tuple[Effect, ...]
@@ -224,6 +225,8 @@ class Edit:
     foreseen: bool = False
     made: tuple[Ref, ...] = ()
     own: tuple[tuple[int, int], ...] = ()
+    contact: int = 0
+    ends: bool = False
 
 
 @message(39)

@@ -2,7 +2,7 @@
 
 import pymunk
 import pytest
-from doings import both_trips, tap
+from doings import both_modes, both_trips, tap
 from scenes import STEP, assert_agree, ball, box, floor, trace, walker
 
 from jostle import Game
@@ -14,7 +14,7 @@ def buoy(body):
         body.apply_force_at_world_point((0, 20 * depth - 1.5 * body.velocity.y), body.position)
 
 
-def game_with(force, make, gravity=(0, 0), gate_at=None):
+def game_with(force, make, gravity=(0, 0), gate_at=None, has_floor=False):
     """Space makes a body, and Right steers it."""
     game = Game()
 
@@ -24,6 +24,8 @@ def game_with(force, make, gravity=(0, 0), gate_at=None):
     @game.setup
     def level(room, space):
         space.gravity, space.score = gravity, 0
+        if has_floor:
+            floor(space)
         if gate_at:
             gate = pymunk.Segment(space.static_body, (gate_at, -1), (gate_at, 1), 0.1)
             gate.sensor, gate.collision_type = True, 2
@@ -230,3 +232,45 @@ def test_a_ball_in_a_gust_scores_once_at_a_gate(x, rtt):
     sim, _, _ = second_player(game, rtt)
     sim.run(3)
     assert [peer.room.space.score for peer in sim.peers] == [1, 1]
+
+
+@both_modes
+def test_a_list_that_step_filters_anew_keeps_what_a_player_adds(predict):
+    game = Game(predict=predict)
+    game.setup(lambda room, space: setattr(space, "shots", []))
+
+    @game.control
+    def shoot(room, me, dt):
+        if "Space" in me.pressed:
+            room.space.shots.append(ball(room.space, (0, 0), velocity=(10, 0)))
+
+    @game.step
+    def clear_away(room, dt):
+        space = room.space
+        for shot in [shot for shot in space.shots if shot.position.x > 8]:
+            space.remove(shot, *shot.shapes)
+        space.shots = [shot for shot in space.shots if shot.space]
+
+    sim = Sim(game, rtt=0.1)
+    _, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    tap(sim, bob)
+    sim.run(3)
+    for peer in sim.peers:
+        assert not peer.room.space.shots
+        assert not peer.room.bodies
+
+
+def test_a_speed_that_step_keeps_setting_holds_in_a_predicted_room():
+    def cruise(body):
+        body.velocity = 2, body.velocity.y
+
+    def make(space):
+        return walker(space, (0, 1), friction=0.5)
+
+    game = game_with(cruise, make, has_floor=True)
+    game.predict = True
+    sim, _, _ = second_player(game, 0.1)
+    sim.run(4)
+    for peer in sim.peers:
+        assert 0 < peer.room.players[2].made.velocity.x < 2.5

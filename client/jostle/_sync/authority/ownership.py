@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from jostle._authoring.runner import Runner
+from jostle._physics import motion
 from jostle._physics.membership import belongs
 from jostle._physics.solver_boost import SolverBoost
 from jostle._physics.space import contacts_of, jointed_to
@@ -24,7 +25,6 @@ from jostle._sync.scene.modes import Token
 from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Mode
 
-from .handovers import take_over
 from .islands import island
 from .suspension import Suspension
 
@@ -181,10 +181,11 @@ class Ownership:
         present = entity.terms.predicted and not track.samples and not track.rest
         if not (as_drawn or present or entity.attachment) and (start := newest(entity)):
             told = last and last.tick and (track.samples or track.is_rewound or not track.frozen)
-            if token is Token.GRANT and told and self._scene.space.callbacks.is_used:
-                entity.handover = take_over(self._scene, entity, start, self._clock.tick + 1)
-            else:
-                self._scene.move(entity, start)
+            self._scene.move(entity, start)
+            counted = token is Token.GRANT and told and self._scene.space.callbacks.is_used
+            if counted and self._scene.handovers.note(entity):
+                # pymunk moves a body before it looks for contacts, and ends only those found.
+                self._scene.move(entity, motion.shifted(start, -1))
         track.ease(None)
         self._copies.forget(entity)
         self._scene.modes.pass_token(entity, token)

@@ -13,6 +13,7 @@ from jostle._physics.callbacks import Callback
 from jostle._physics.internals import Pair
 from jostle._physics.membership import belongs
 from jostle._physics.tags import tag_of
+from jostle._protocol.actions import Edit
 from jostle._protocol.changes import Ref
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._sync.authority.islands import island
@@ -24,15 +25,23 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Authority
 from jostle._sync.scene.things import Reach, Thing
 
+from .pairing import Pairing
+
 # A copy is drawn so late that its owner's word is here already, unless that tab has held it for a
 # snapshot. Raising it shows a wrong guess for longer, and makes a right one flicker less often.
 _PATIENCE_TICKS = 20
+# Beyond two round trips. Raising it takes more real repeats after a claim for echoes.
+_PLAYOUT_SECONDS = 0.1
 # As many contacts' judges are remembered.
 _JUDGES_KEPT = 1024
 
 
 class Meeting:
     """Nothing is worked out for a callback that changes nothing."""
+
+    contact = 0
+    """Its number, if its `begin` and `separate` are to count in turns."""
+    is_sent = False
 
     def __init__(self, host: "Collisions", phase: str, pair: Pair, arbiter: pymunk.Arbiter) -> None:
         self._host = host
@@ -62,8 +71,7 @@ class Meeting:
     def decided_here(self) -> bool | None:
         reaches = {thing.reach for shape in self.shapes for thing in (shape, *shape.needs)}
         entities = self.entities
-        owned = [entity.authority is Authority.OWNED for entity in entities]
-        self.contested = not all(owned)
+        self.contested = not all(map(self._host.has_alone, entities))
         self.lasts = not self.is_first
         self.own = tuple((each.whole.number, each.epoch) for each in entities if each.mine)
         if Reach.GUESS in reaches and not self._host.adopts_guesses:
@@ -73,9 +81,16 @@ class Meeting:
         return self._host.decides(self)
 
     @cached_property
+    def refs(self) -> list[Ref]:
+        return sorted(shape.ref or shape.alias or (0, 0, 0) for shape in self.shapes)
+
+    @cached_property
     def cause(self) -> int:
-        refs = sorted(shape.ref or shape.alias or (0, 0, 0) for shape in self.shapes)
-        return crc32(repr((self.phase, self.pair, refs)).encode()) or 1
+        return crc32(repr((self.phase, self.pair, self.refs)).encode()) or 1
+
+    @property
+    def ends(self) -> bool:
+        return self.phase == "separate"
 
     @property
     def patience(self) -> float:
@@ -92,9 +107,13 @@ class Collisions:
         clock: Clock,
         runner: Runner,
         takes: Callable[[Entity], bool] = lambda copy: False,
+        is_referee: Callable[[], bool] = lambda: False,
     ) -> None:
         """`takes` says whether this step's impacts will claim a copy."""
         self._takes = takes
+        self._is_referee = is_referee
+        self._pairing = Pairing()
+        self._ended: list[Meeting] = []
         self._scene = scene
         self._clock = clock
         self._runner = runner
@@ -105,12 +124,32 @@ class Collisions:
     def _call(
         self, phase: str, pair: Pair, callback: Callback, arbiter: pymunk.Arbiter, data: Any
     ) -> None:
-        context = Context(Role.COLLISION, meeting=Meeting(self, phase, pair, arbiter))
+        meeting = Meeting(self, phase, pair, arbiter)
+        if meeting.ends and self._pairing:
+            meeting.contact = self._pairing.end((pair, tuple(meeting.refs)))
+            if meeting.contact and meeting.decided_here:
+                self._ended.append(meeting)
+        context = Context(Role.COLLISION, meeting=meeting)
         self._runner.run(context, callback, arbiter, self._scene.space, data)
+
+    def has_alone(self, entity: Entity) -> bool:
+        """A claim starts from the past, so it goes over what the last owner did until it heard."""
+        retraced = entity.taken[1] + 2 * self._clock.round_trip + _PLAYOUT_SECONDS
+        return entity.authority is Authority.OWNED and self._clock.time > retraced
+
+    def unsent_ends(self) -> list[Edit]:
+        """Once the deeds are judged: the ends of contacts whose `separate` has sent nothing."""
+        ended, self._ended = self._ended, []
+        return [Edit((), contact=each.contact, ends=True) for each in ended if not each.is_sent]
 
     def decides(self, meeting: Meeting) -> bool:
         """Asked once, of a callback that has changed something. A later owner must know of that."""
         entities = [entity.whole for entity in meeting.entities]
+        has_end = (meeting.pair, "separate") in self._scene.space.callbacks.games
+        if meeting.phase == "begin" and has_end:
+            meeting.contact = self._pairing.begin((meeting.pair, tuple(meeting.refs)))
+        if meeting.contact and self._scene.abandoned in entities and self._is_referee():
+            return True
         if meeting.is_change and self._is_old_news(meeting):
             return False
         decided = self._decides(meeting, entities)
@@ -123,15 +162,10 @@ class Collisions:
 
     def _is_old_news(self, meeting: Meeting) -> bool:
         """Whether the contact begins or ends in this tab only, as a body has been put in place."""
-        tick, begins = self._clock.tick, meeting.phase == "begin"
-        for own, other in (meeting.shapes, meeting.shapes[::-1]):
-            for entity in own.entities:
-                if entity.handover:
-                    if entity.handover.explains(tick, other.part, begins=begins):
-                        return True
-                elif begins and entity.whole.settling > tick:
-                    return True
-        return False
+        begins = meeting.phase == "begin"
+        if begins and any(each.whole.settling > self._clock.tick for each in meeting.entities):
+            return True
+        return self._scene.handovers.explains(meeting.arbiter, begins=begins)
 
     def _doubt_coasting(self, copy: Entity) -> None:
         """If its owner has gone for good, the next one must start from before this collision."""
@@ -141,10 +175,12 @@ class Collisions:
                     member.track.rewind(in_world(last))
 
     def _decides(self, meeting: Meeting, entities: list[Entity]) -> bool:
+        key = frozenset(meeting.shapes)
+        if meeting.ends and meeting.contact and self._judges.get(key):
+            return self._judges.pop(key)  # Whoever has the bodies now may not have seen it begin.
         if len({entity.mine for entity in entities}) == 1:
             # A blow passes through a pile in the step in which this tab takes it from its owner.
             return entities[0].mine or (meeting.phase == "post_solve" and self._takes(entities[0]))
-        key = frozenset(meeting.shapes)
         if meeting.phase != "begin" and key in self._judges:
             return self._judges.pop(key) if meeting.phase == "separate" else self._judges[key]
         judge = self._judge(meeting, *entities)

@@ -311,8 +311,8 @@ class Recorder:
         if key == c.WEIGHT and self._scene.space.busy:
             return True  # Shapes that a callback adds or removes have yet to be weighed.
         value = self._aspects.read(thing, key)
-        if is_same(change.old, value):
-            change.new = change.old
+        if is_same(old := change.old, value) or (type(old) is Kept and old.is_copied_by(value)):
+            change.new = old
             return not change.derived and self._judge.is_guessed(thing, key)
         change.new = keep(value) if is_attribute(thing, key) else value
         if type(change.new) is Kept:

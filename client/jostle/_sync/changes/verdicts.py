@@ -36,6 +36,7 @@ from jostle.errors import UsageError
 from .births import Births
 from .deeds import Change, Deed, Move
 from .guess_order import GuessOrder
+from .hunches import Hunches
 from .moves import Moves
 from .outbox import Outbox
 from .parcels import Packer, Parcel
@@ -89,6 +90,7 @@ class Verdicts:
         self._guesses: dict[Thing, tuple[int, float]] = {}
         """What it has added as a guess, each with its cause and the tick at which it is undone."""
         self._order = GuessOrder(session.clock)
+        self.hunches = Hunches(session.clock, channel.aspects, channel.replica)
         scene.catalog.enrol = self._enrol_early
         scene.adopted.connect(self._adopted)
         channel.replica.played.append(self._heard)
@@ -158,8 +160,17 @@ class Verdicts:
             return None
         if self.is_stream(meeting, deeds, parcel):
             return None
-        made, own = tuple(parcel.made), meeting.own
-        return a.Edit((), meeting.cause, meeting.met, meeting.contested, made=made, own=own)
+        meeting.is_sent = True
+        return a.Edit(
+            (),
+            meeting.cause,
+            meeting.met,
+            meeting.contested,
+            made=tuple(parcel.made),
+            own=meeting.own,
+            contact=meeting.contact,
+            ends=meeting.ends,
+        )
 
     def is_stream(self, meeting: Meeting, deeds: list[Deed], parcel: Parcel) -> bool:
         """Whether a lasting contact has only set keys that any tab may set."""
@@ -294,7 +305,9 @@ class Verdicts:
         if fate is Fate.GUESS:
             hand = change.key == c.LOOSE_END and change.thing.holder == self._session.me
             at_once = hand or context.role in (Role.BUILD, Role.GREETING)
-            self._replica.guess(cell, 0 if at_once else self.patience(context))
+            self._replica.guess(cell, ticks := 0 if at_once else self.patience(context))
+            if context.role is Role.COLLISION and is_attribute(change.thing, change.key):
+                self.hunches.note(cell, ticks)
         elif fate is Fate.LOCAL:
             self._replica.keep_local(cell)
         elif not cell.is_spoken_of:
@@ -342,5 +355,6 @@ class Verdicts:
             tick = self._session.clock.tick
             overdue = [thing for thing, (_, until) in self._guesses.items() if until <= tick]
             self._drop_guesses([thing for thing in overdue if not self.may_yet_count(thing)])
+        self.hunches.expire()
         self._replica.step()
         self._spawning.announce_all()

@@ -8,6 +8,7 @@ meanwhile waits with it.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 
 from jostle._protocol import ids
 from jostle._protocol import messages as m
@@ -99,9 +100,16 @@ class Arrivals:
         self._timeline.at(sender, tick, partial(self._release, ticket))
 
     def _release(self, ticket: object) -> None:
-        if action := self._held.pop(ticket, None):
-            del self._about[ticket]
-            action()
+        """The word on one thing is taken in the relay's order, whoever sent it."""
+        if ticket not in self._held:
+            return
+        earlier = list(takewhile(lambda each: each is not ticket, self._held))
+        if all(self._about[ticket].isdisjoint(self._about[each]) for each in earlier):
+            earlier = []
+        for each in (*earlier, ticket):
+            if action := self._held.pop(each, None):
+                del self._about[each]
+                action()
 
     @property
     def _awaited(self) -> set[object]:

@@ -103,11 +103,8 @@ class OwnersHits:
 
     def _found(self, hit: Hit, arbiter: pymunk.Arbiter) -> None:
         first, second = hit.pair
-        for body, other in zip(arbiter.bodies, arbiter.shapes[::-1], strict=True):
-            entity = self._scene.registry.of(body)
-            handover = entity and entity.handover
-            if handover and handover.explains(self._clock.tick, other, begins=True):
-                return
+        if self._scene.handovers.explains(arbiter, begins=True):
+            return
         # Between two shapes of one type, pymunk calls back once from each side.
         if (hit.rule, (second, first)) not in self._fresh:
             part = part_in(self._scene.span, arbiter, first, second)

@@ -78,12 +78,13 @@ class Motions:
         goes_on = entity.mine and appear.owner == self._session.me and same_epoch and not new
         if not goes_on:
             self._restart_all(entity, appear, jump=new or placed)
+        is_news = not goes_on and entity.settling <= self._clock.tick
         self._pushes.take(entity, appear)
         self._ownership.assign(entity, appear.owner, appear.epoch, appear.held, "inherited")
         self._ownership.reconcile_hold(entity)
-        if not (goes_on or (entity.mine and entity.settling > self._clock.tick)):
+        if is_news:  # What a body meets where it is made or placed, nobody has counted.
             for member in entity.members:
-                member.handover = None  # What a body meets where it is made or placed is news.
+                self._scene.handovers.forget(member)
 
     def _restart_all(self, entity: Entity, appear: m.Appear, *, jump: bool) -> None:
         """A part that no owner has spoken of goes along, and is left to local physics."""
@@ -100,7 +101,6 @@ class Motions:
     def _restart(self, entity: Entity, appear: m.Appear, *, jump: bool) -> bool:
         """Returns whether it has jumped."""
         self._ownership.void(entity)
-        entity.handover = None
         if not jump:
             entity.settling = self._clock.tick + _SETTLING_TICKS
         self._riders.board(entity, None)

@@ -181,7 +181,9 @@ class Spawning:
                 if entity and not (gone.tick and entity.mine and self._is_revived(gone.body)):
                     if gone.hidden:
                         self._motions.losing_sight(entity)
+                    self._scene.abandoned = None if gone.hidden or gone.tick else entity
                     self.remove(entity)
+                    self._scene.abandoned = None
                     if gone.hidden:
                         self._scene.severed.hide(entity)
 

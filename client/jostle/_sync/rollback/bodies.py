@@ -44,6 +44,10 @@ class State:
     def is_awake(self, id: int) -> bool:
         return self.order.rows.get(id, self.order.awake * WIDTH) < self.order.awake * WIDTH
 
+    def is_asleep(self, body: pymunk.Body) -> bool:
+        id = body.id
+        return id in self.order.rows and internals.is_dynamic(body) and not self.is_awake(id)
+
     def has_same_sleepers(self, other: "State") -> bool:
         """Whether all that is not awake is the same in both, and lies in the same place."""
         here, there = self.order, other.order

@@ -88,14 +88,15 @@ class History:
         writer, values = self.bodies.to_restore(savepoint.bodies)
         writer.drop_pending_corrections()
         writer.write(held_still(values))
-        internals.filter_contacts(self._space, savepoint.contacts)
+        contacts, had_slept = savepoint.contacts, savepoint.bodies.is_asleep
+        internals.filter_contacts(self._space, contacts, had_slept)
         callbacks = self._space.callbacks
-        callbacks.filter = partial(internals.was_processed, saved=savepoint.contacts)
+        callbacks.filter = partial(internals.was_processed, saved=contacts, had_slept=had_slept)
         try:
             self._space.step(self._dt)
         finally:
             callbacks.filter = None
-        internals.load_contacts(self._space, savepoint.contacts)
+        internals.load_contacts(self._space, contacts, had_slept)
         writer.write(values)
         for memory, saved in zip(savepoint.joints[0].values(), savepoint.joints[1], strict=True):
             memory.write(saved)

@@ -66,17 +66,6 @@ class Recipe(NamedTuple):
 _NO_RECIPE = Recipe()
 
 
-class Handover(NamedTuple):
-    """A body's first tick with a new owner, and what it overlapped as its last one left it."""
-
-    tick: int
-    overlapped: frozenset[pymunk.Shape]
-
-    def explains(self, tick: int, other: pymunk.Shape, *, begins: bool) -> bool:
-        """Whether a contact begins or ends only because the body has been put there."""
-        return tick == self.tick and (other in self.overlapped) == begins
-
-
 class Entity:
     def __init__(
         self, number: int, name: str, body: pymunk.Body, terms: Terms, recipe: Recipe = _NO_RECIPE
@@ -116,8 +105,6 @@ class Entity:
 
         self.settling = 0
         """Until this tick its contacts are new to this tab only, and are not hits."""
-        self.handover: Handover | None = None
-        """Set if the relay gave it to this tab in mid-course. It then stands in for `settling`."""
 
         self.data: Mapping[str, Any] = MappingProxyType({})
         self.attachment: Attachment | None = None

@@ -15,6 +15,7 @@ from jostle._sync.net.clock import Clock
 from .catalog import Catalog
 from .dirty import Dirty
 from .entity import Entity
+from .handovers import Handovers
 from .modes import Modes
 from .registry import Registry
 from .severed import Severed
@@ -39,6 +40,7 @@ class Scene:
         self.registry = Registry(self.space)
         self.modes = Modes(self.registry.mine)
         self.dirty = Dirty(span)
+        self.handovers = Handovers(self.registry)
         self.smoothing = Smoothing(self.registry, clock, self.quantum, first_revision)
         self.added = Signal()
         self.removed = Signal()
@@ -50,6 +52,8 @@ class Scene:
         self.reshaped = Signal()
         self.may_hide = False
         """Whether the game is known to hide bodies, so that a missing one may be out of sight."""
+        self.abandoned: Entity | None = None
+        """A body that is being removed because its player has gone, and so may have no owner."""
         self.severed = Severed(self.registry)
         self.added.connect(self.severed.forget)
         self.removed.connect(self.severed.forget)

@@ -17,6 +17,9 @@ from jostle_relay._core.rooms import changes
 
 from . import effects
 
+# Beyond so many open contacts, the oldest one's `separate` is dropped.
+_CONTACTS_KEPT = 20_000
+
 
 def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     too_many = max(len(edit.met), len(edit.own)) > 2
@@ -27,7 +30,7 @@ def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     party = any(room.counts_as_owner(member, b) or member.id in b.contenders for b in bodies)
     tick = min(do.tick, room.tick)
     context = Context(room, member, tick, member.id, edit=edit, met=met if party else ())
-    dropped = _is_void(room, member, edit) or _is_echo(room, member, edit, tick * STEP)
+    dropped = not _counts(room, member, edit, tick * STEP)
     try:
         if dropped:
             effects.undo(context, edit.effects)
@@ -37,6 +40,22 @@ def receive(room: Room, member: Member, do: m.Do, edit: a.Edit) -> None:
     finally:
         changes.tell(context, last=not dropped)
     changes.answer(context, do.serial)
+
+
+def _counts(room: Room, member: Member, edit: a.Edit, then: float) -> bool:
+    contacts = room.structure.contacts
+    if _is_void(room, member, edit) or (edit.contact and (edit.contact in contacts) != edit.ends):
+        return False
+    if edit.contact and edit.ends:
+        del contacts[edit.contact]
+        return True
+    if _is_echo(room, member, edit, then):
+        return False
+    if edit.contact:
+        contacts[edit.contact] = None
+        if len(contacts) > _CONTACTS_KEPT:
+            del contacts[next(iter(contacts))]
+    return True
 
 
 def _keep_bases(context: Context, edit: a.Edit) -> None:

@@ -188,6 +188,8 @@ class Structure:
     parts: dict[int, Body] = field(default_factory=dict)
     removed: Recent = field(default_factory=Recent)
     collisions: Recent = field(default_factory=Recent)
+    contacts: dict[int, None] = field(default_factory=dict)
+    """Those whose `begin` has counted, and whose `separate` has yet to."""
     pushed: dict[Body, None] = field(default_factory=dict)
 
 

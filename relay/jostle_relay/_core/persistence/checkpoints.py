@@ -97,6 +97,7 @@ def capture_without_bodies(room: Room, unix_time: float) -> StoredRoom:
         changes=tuple(room.ledger),
         chat=tuple(room.chat),
         hits=referee.latest_hits(room),
+        contacts=tuple(room.structure.contacts),
         first_state=room.first_state,
         shelf=tuple(
             StoredVersion(each.id, each.fingerprint, age, each.checkpoint)
@@ -217,7 +218,7 @@ def restore(
     room.authority.dealt, room.interest.restricted = stored.dealt, stored.restricted
     room.rolls.extend(stored.rolls)
     room.chat.extend(stored.chat)
-    room.first_state = stored.first_state
+    room.first_state, room.structure.contacts = stored.first_state, dict.fromkeys(stored.contacts)
     room.shelf = [
         Shelved(each.id, each.fingerprint, now - gap - each.age, each.checkpoint)
         for each in stored.shelf

@@ -130,3 +130,4 @@ class StoredRoom:
     shelf: tuple[StoredVersion, ...] = ()
     hits: tuple[tuple[str, tuple[int, int], int], ...] = ()
     """The latest: each with its rule, its bodies and the player who reported it."""
+    contacts: tuple[int, ...] = ()

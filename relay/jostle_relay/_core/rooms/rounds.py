@@ -59,6 +59,7 @@ def reset(context: Context, reset: Reset) -> None:
     if reset.layout:
         room.level, room.level_name = reset.layout, reset.level
     room.round += 1
+    room.structure.contacts.clear()
     room.referee.state = room.referee.state if reset.keep_state else None
     for kept in (room.authority.requests, room.rolls, room.referee.counted, room.referee.hits):
         kept.clear()

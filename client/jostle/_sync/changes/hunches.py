@@ -1,0 +1,51 @@
+"""Keeping from `step` and the rules what a collision callback has only guessed.
+
+They would act on it for good, and then again when the deciding tab's word came.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jostle._sync.net.clock import Clock
+from jostle._sync.replication.cells import UNSET, Cell
+from jostle._sync.replication.replica import Replica
+from jostle._sync.scene.aspects import Aspects, Key
+
+from .deeds import Deed
+
+
+class Hunches:
+    def __init__(self, clock: Clock, aspects: Aspects, replica: Replica) -> None:
+        self._clock = clock
+        self._aspects = aspects
+        self._replica = replica
+        self._until: dict[Cell, float] = {}
+
+    def note(self, cell: Cell, ticks: float) -> None:
+        """A callback has guessed at an attribute, which may be so for this long."""
+        self._until[cell] = self._clock.tick + ticks
+
+    def expire(self) -> None:
+        if self._until:
+            self._until = {
+                c: until for c, until in self._until.items() if until >= self._clock.tick
+            }
+
+    @contextmanager
+    def hidden(self, deeds: list[Deed]) -> Iterator[None]:
+        """Afterwards each is shown again, unless one of the `deeds` has changed it."""
+        known: dict[Key, object] = {}
+        for cell in self._until:
+            value = self._replica.correction(cell, self._aspects.read(cell.thing, cell.key))
+            if value is not UNSET:
+                known[cell.thing, cell.key] = value
+        guessed = {key: self._aspects.snapshot(*key) for key in known}
+        if known:
+            self._aspects.write(known)
+        try:
+            yield
+        finally:
+            for change in (change for deed in deeds for change in deed.changes) if known else ():
+                guessed.pop((change.thing, change.key), None)
+            if guessed:
+                self._aspects.write(guessed)
