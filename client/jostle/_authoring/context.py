@@ -32,7 +32,8 @@ class Meeting(Protocol):
     """The collision that a callback is running for."""
 
     contact: int
-    is_sent: bool
+    """Its number, while the relay has yet to be told that it has begun or ended."""
+    is_paired: bool
 
     @property
     def ends(self) -> bool: ...

@@ -5,9 +5,10 @@ from jostle._physics.filter_override import filters_replaced
 from jostle._physics.mass_override import MassOverride
 from jostle._physics.sleep import ForcedSleep
 from jostle._protocol.changes import PRESENCE
-from jostle._protocol.messages import Changed
+from jostle._protocol.messages import Changed, Downward
 from jostle._protocol.records import STEP
 from jostle._sync.authority.auto_claim import AutoClaim
+from jostle._sync.authority.leaps import Leaps
 from jostle._sync.changes.collisions import Collisions
 from jostle._sync.changes.force_fields import ForceFields
 from jostle._sync.changes.moves import Moves
@@ -50,6 +51,7 @@ class InterpolatedWorld(World):
         self._add_ownership()
         ownership, contacts = self.ownership, self.contacts
         self.auto_claim = AutoClaim(scene, clock, session, tab.input, ownership)
+        self._leaps = Leaps(scene, session, self.riders)
         self.drag = Drag(scene, session, tab.input, ownership, Hands(scene, session))
         self.impacts = Impacts(scene, clock, session, contacts, copies)
         self.replay = InputReplay(scene, clock, tab.roster, runner, contacts, copies)
@@ -76,9 +78,7 @@ class InterpolatedWorld(World):
         self.replica = Replica(scene, session, tab.attribute_codec, self.timeline, self.aspects)
         fields = ForceFields(scene, clock) if runner.hooks.step else None
         self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes, fields)
-        self._collisions = Collisions(
-            scene, clock, runner, self.auto_claim.will_take, self._is_referee
-        )
+        Collisions(scene, clock, runner, self.auto_claim.will_take, self._is_referee)
         channel = self._add_channel()
         channel.packer.despawning.connect(self.hits.despawned)
         self.verdicts = Verdicts(scene, session, tab.roster, runner, channel)
@@ -99,6 +99,9 @@ class InterpolatedWorld(World):
             self.recorder.place((joint.part,), False, None)
 
         self._runner.run(HANDS, remove)
+
+    def hear(self, message: Downward) -> None:
+        self._leaps.hear(message)
 
     def step(self) -> None:
         self._receive()
@@ -124,15 +127,18 @@ class InterpolatedWorld(World):
         me, runner = self._roster.me, self._runner
         hooks = runner.hooks
         self.arbiter.drives.excuse_avatars(-1)
+        self._leaps.redo()
         self.moves.before_control(self.copies.moving if self._has_news else ())
         self._has_news = False
-        if hooks.control and me.seat is not None and (me.body or not hooks.avatar):
+        plays = me.seat is not None and (me.body or not hooks.avatar)
+        if hooks.control and plays and not self._leaps.is_due:
             runner.run(HANDS, hooks.control, runner.room, me, STEP)
         self.arbiter.before_step()
         if hooks.step:
             self._tab.referee.step()
         runner.update()
         self.moves.after_control()
+        self._leaps.note()
         self.arbiter.drives.apply()
         self.drag.before_step()
 
@@ -141,8 +147,6 @@ class InterpolatedWorld(World):
         self.scene.space.catch_up()
         if self.recorder.has_deeds:
             self.recorder.commit()
-        for end in self._collisions.unsent_ends():
-            self._session.do(end)
 
     def _steer(self) -> None:
         """Set all that this tab does not simulate, so that the step brings it to its place."""

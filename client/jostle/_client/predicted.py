@@ -279,8 +279,11 @@ class PredictedWorld(World):
             self._beat, savepoint = tick, history.at(self._settled())
             self._send_changes()
             if self._sent < savepoint.tick <= self._settled() and savepoint.tick % SAVE_TICKS == 0:
+                # Each in turn, as any of them may be the one at which a tab compares keys.
+                for each in [each.tick for each in history.savepoints]:
+                    if self._sent < each <= savepoint.tick and each % SAVE_TICKS == 0:
+                        self._settle(each)
                 self._sent = savepoint.tick
-                self._settle(savepoint.tick)
                 self.sender.send_settled(savepoint)
             self._reconcile()
         if self._roster.me.seat is not None or self.scene.registry.mine:

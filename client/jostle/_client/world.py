@@ -192,7 +192,8 @@ class World(ABC):
 
     # What the relay says
 
-    def hear(self, message: m.Downward) -> None:  # noqa: B027  (one of the two has no use for it)
+    @abstractmethod
+    def hear(self, message: m.Downward) -> None:
         """Shown each of the relay's messages, before it takes effect."""
 
     def changed(self, changed: m.Changed) -> None:

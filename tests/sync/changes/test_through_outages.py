@@ -245,3 +245,51 @@ def test_a_contact_in_which_a_body_is_passed_on_begins_and_ends_once(ticks, sens
     sim.run(4)
     for peer in sim.peers:
         assert (peer.room.space.log, peer.room.state.hits) == (["in", "out"], 1)
+
+
+def run_into_lava(respawn, predict=False):
+    """Space sets the avatar off, and 3 s later `control` counts a death and puts it back."""
+    game = run_at_a_gate(lambda *_: None, "avatar", predict)
+    set_off = game._hooks.control
+
+    def play(room, me, dt):
+        set_off(room, me, dt)
+        if me.body.position.x > 4:
+            room.space.score += 1
+            respawn(room, me)
+
+    game._hooks.control = play
+    return game
+
+
+def assign(room, me):
+    me.body.position, me.body.velocity = (-5, 5), (0, 0)
+
+
+def teleport(room, me):
+    room.teleport(me.avatar, (-5, 5), velocity=(0, 0))
+
+
+@pytest.mark.grid(12)
+@both_modes
+@pytest.mark.parametrize(("kind", "seconds"), [("disconnect", 1), ("hold", 1.3), ("hold", 8)])
+@pytest.mark.parametrize("lead", [0.05, 0.4, 1.0])
+@pytest.mark.parametrize("respawn", [assign, teleport])
+def test_a_respawn_in_an_outage_costs_one_life(respawn, lead, kind, seconds, predict):
+    sim, bob = two_players(run_into_lava(respawn, predict))
+    tap(sim, bob)
+    sim.run(3 - lead)
+    suffer(sim, bob, kind, seconds)
+    for peer in sim.peers:
+        assert peer.room.space.score == 1
+        assert peer.room.players[2].body.position == pytest.approx((-5, 5), abs=0.01)
+
+
+def test_an_earlier_respawn_is_not_made_again_after_an_outage():
+    sim, bob = two_players(run_into_lava(assign))
+    tap(sim, bob)
+    sim.run(3.5)
+    bob.room.me.body.velocity = 0.5, 0
+    sim.run(2)
+    suffer(sim, bob, "hold", 2)
+    assert bob.room.me.body.position.x > -1.5

@@ -209,11 +209,14 @@ def test_what_an_owner_does_in_update_lasts_through_rewinds_and_adds_to_a_late_k
         assert peer.room.bodies["ball"].velocity == pytest.approx((0.5, 11.76), abs=0.05)
 
 
-def test_a_teleport_from_control_lasts_through_rewinds_and_does_not_slide():
+@pytest.mark.parametrize("plainly", [False, True])
+def test_a_teleport_from_control_lasts_through_rewinds_and_does_not_slide(plainly):
     game = table((-4, 0), (-4, 5))
 
     def blink(room, me):
-        if "Space" in me.pressed:
+        if "Space" in me.pressed and plainly:
+            me.body.position = 3, -4
+        elif "Space" in me.pressed:
             room.teleport(me.avatar, (3, -4))
 
     game.actions.append(blink)

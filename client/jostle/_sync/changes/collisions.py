@@ -13,7 +13,6 @@ from jostle._physics.callbacks import Callback
 from jostle._physics.internals import Pair
 from jostle._physics.membership import belongs
 from jostle._physics.tags import tag_of
-from jostle._protocol.actions import Edit
 from jostle._protocol.changes import Ref
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._sync.authority.islands import island
@@ -25,7 +24,7 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.states import Authority
 from jostle._sync.scene.things import Reach, Thing
 
-from .pairing import Pairing
+from .pairing import Pairing, number_of
 
 # A copy is drawn so late that its owner's word is here already, unless that tab has held it for a
 # snapshot. Raising it shows a wrong guess for longer, and makes a right one flicker less often.
@@ -40,8 +39,9 @@ class Meeting:
     """Nothing is worked out for a callback that changes nothing."""
 
     contact = 0
-    """Its number, if its `begin` and `separate` are to count in turns."""
-    is_sent = False
+    is_paired = False
+    """Whether what it does counts only in its turn. This tab's `begin` must have had an effect."""
+    contested = False
 
     def __init__(self, host: "Collisions", phase: str, pair: Pair, arbiter: pymunk.Arbiter) -> None:
         self._host = host
@@ -66,6 +66,10 @@ class Meeting:
     @property
     def entities(self) -> list[Entity]:
         return [entity for shape in self.shapes for entity in shape.entities]
+
+    def is_settling(self, tick: int) -> bool:
+        """Whether it begins only because this tab has just been told where a body is."""
+        return self.phase == "begin" and any(each.whole.settling > tick for each in self.entities)
 
     @cached_property
     def decided_here(self) -> bool | None:
@@ -113,7 +117,6 @@ class Collisions:
         self._takes = takes
         self._is_referee = is_referee
         self._pairing = Pairing()
-        self._ended: list[Meeting] = []
         self._scene = scene
         self._clock = clock
         self._runner = runner
@@ -127,28 +130,26 @@ class Collisions:
         meeting = Meeting(self, phase, pair, arbiter)
         if meeting.ends and self._pairing:
             meeting.contact = self._pairing.end((pair, tuple(meeting.refs)))
-            if meeting.contact and meeting.decided_here:
-                self._ended.append(meeting)
-        context = Context(Role.COLLISION, meeting=meeting)
-        self._runner.run(context, callback, arbiter, self._scene.space, data)
+            meeting.is_paired = bool(meeting.contact)
+        self._runner.run(
+            Context(Role.COLLISION, meeting=meeting), self._run, meeting, callback, data
+        )
+
+    def _run(self, meeting: Meeting, callback: Callback, data: Any) -> None:
+        callback(meeting.arbiter, self._scene.space, data)
+        if meeting.contact:  # Its turn is a deed, even if the callback has done nothing.
+            self._runner.scribe.has_notes = True
 
     def has_alone(self, entity: Entity) -> bool:
         """A claim starts from the past, so it goes over what the last owner did until it heard."""
         retraced = entity.taken[1] + 2 * self._clock.round_trip + _PLAYOUT_SECONDS
         return entity.authority is Authority.OWNED and self._clock.time > retraced
 
-    def unsent_ends(self) -> list[Edit]:
-        """Once the deeds are judged: the ends of contacts whose `separate` has sent nothing."""
-        ended, self._ended = self._ended, []
-        return [Edit((), contact=each.contact, ends=True) for each in ended if not each.is_sent]
-
     def decides(self, meeting: Meeting) -> bool:
         """Asked once, of a callback that has changed something. A later owner must know of that."""
         entities = [entity.whole for entity in meeting.entities]
-        has_end = (meeting.pair, "separate") in self._scene.space.callbacks.games
-        if meeting.phase == "begin" and has_end:
-            meeting.contact = self._pairing.begin((meeting.pair, tuple(meeting.refs)))
-        if meeting.contact and self._scene.abandoned in entities and self._is_referee():
+        self._number(meeting)
+        if meeting.is_paired and self._scene.abandoned in entities and self._is_referee():
             return True
         if meeting.is_change and self._is_old_news(meeting):
             return False
@@ -160,12 +161,21 @@ class Collisions:
                 self._doubt_coasting(entity)
         return decided
 
+    def _number(self, meeting: Meeting) -> None:
+        games = self._scene.space.callbacks.games
+        if not all((meeting.pair, phase) in games for phase in ("begin", "separate")):
+            return
+        key = (meeting.pair, tuple(meeting.refs))
+        if meeting.phase == "begin":
+            meeting.contact, meeting.is_paired = self._pairing.begin(key), True
+        elif meeting.ends and not meeting.is_paired:
+            meeting.contact = number_of(key, 1)  # Its `begin` may have counted in another tab.
+
     def _is_old_news(self, meeting: Meeting) -> bool:
         """Whether the contact begins or ends in this tab only, as a body has been put in place."""
-        begins = meeting.phase == "begin"
-        if begins and any(each.whole.settling > self._clock.tick for each in meeting.entities):
+        if meeting.is_settling(self._clock.tick):
             return True
-        return self._scene.handovers.explains(meeting.arbiter, begins=begins)
+        return self._scene.handovers.explains(meeting.arbiter, begins=not meeting.ends)
 
     def _doubt_coasting(self, copy: Entity) -> None:
         """If its owner has gone for good, the next one must start from before this collision."""
@@ -176,7 +186,7 @@ class Collisions:
 
     def _decides(self, meeting: Meeting, entities: list[Entity]) -> bool:
         key = frozenset(meeting.shapes)
-        if meeting.ends and meeting.contact and self._judges.get(key):
+        if meeting.ends and meeting.is_paired and self._judges.get(key):
             return self._judges.pop(key)  # Whoever has the bodies now may not have seen it begin.
         if len({entity.mine for entity in entities}) == 1:
             # A blow passes through a pile in the step in which this tab takes it from its owner.

@@ -17,7 +17,7 @@ Key = tuple[Pair, tuple[Ref, ...]]
 class Pairing:
     def __init__(self) -> None:
         self._begun: Counter[Key] = Counter()
-        """pymunk calls a wildcard's callback from each side that has the type, so there may be two."""
+        """pymunk calls a wildcard back from each side that has its type, so there may be two."""
 
     def __bool__(self) -> bool:
         return bool(self._begun)
@@ -25,7 +25,7 @@ class Pairing:
     def begin(self, key: Key) -> int:
         """For a `begin` that has changed something, be it only a guess."""
         self._begun[key] += 1
-        return _number(key, self._begun[key])
+        return number_of(key, self._begun[key])
 
     def end(self, key: Key) -> int:
         """0 if its `begin` changed nothing."""
@@ -33,8 +33,8 @@ class Pairing:
             return 0
         if count > 1:
             self._begun[key] = count - 1
-        return _number(key, count)
+        return number_of(key, count)
 
 
-def _number(key: Key, count: int) -> int:
+def number_of(key: Key, count: int) -> int:
     return crc32(repr((key, count)).encode()) or 1

@@ -293,16 +293,16 @@ class Recorder:
     def seal(self, context: Context) -> None:
         notes, moves, effects = self._changes, self._moves, self._effects
         self._changes, self._moves, self._effects, self.has_notes = {}, {}, [], False
-        deed = Deed(context, self._clock.tick)
+        deed, meeting = Deed(context, self._clock.tick), context.meeting
         if moves:
             self._judge.moved(deed, list(moves.values()))
         deed.effects += effects
         deed.changes = [change for change in notes.values() if self._has_changed(change)]
         if context.by_referee:
             self.referees.append(deed)
-        elif deed.changes or deed.effects or deed.error:
-            if context.meeting:
-                context.meeting.decided_here  # noqa: B018
+        elif deed.changes or deed.effects or deed.error or (meeting and meeting.contact):
+            if meeting:
+                meeting.decided_here  # noqa: B018
             self._deeds.append(deed)
             self.has_deeds = True
 

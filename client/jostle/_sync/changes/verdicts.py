@@ -7,6 +7,7 @@
 | Every tab | Is sent by the owner, is a guess elsewhere, and stays here if it is to scenery. |
 """
 
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import groupby
 from math import inf
@@ -149,6 +150,8 @@ class Verdicts:
         if parcel:
             self._outbox.post(parcel, self.header(counted, parcel))
             self._take_hold(counted)
+        if (meeting := deeds[0].context.meeting) and meeting.contact and meeting.decided_here:
+            self._outbox.post(Parcel([]), _edit_of(meeting, in_turn=True))
 
     def keep(self, deeds: list[Deed], parcel: Parcel | None = None) -> None:
         """They stand, and are about to be sent if they count."""
@@ -160,17 +163,7 @@ class Verdicts:
             return None
         if self.is_stream(meeting, deeds, parcel):
             return None
-        meeting.is_sent = True
-        return a.Edit(
-            (),
-            meeting.cause,
-            meeting.met,
-            meeting.contested,
-            made=tuple(parcel.made),
-            own=meeting.own,
-            contact=meeting.contact,
-            ends=meeting.ends,
-        )
+        return _edit_of(meeting, tuple(parcel.made), in_turn=meeting.is_paired)
 
     def is_stream(self, meeting: Meeting, deeds: list[Deed], parcel: Parcel) -> bool:
         """Whether a lasting contact has only set keys that any tab may set."""
@@ -358,3 +351,11 @@ class Verdicts:
         self.hunches.expire()
         self._replica.step()
         self._spawning.announce_all()
+
+
+def _edit_of(meeting: Meeting, made: tuple[c.Ref, ...] = (), *, in_turn: bool) -> a.Edit:
+    """Post-step callbacks may follow in later edits. Only the first takes the contact's turn."""
+    edit = a.Edit((), meeting.cause, meeting.met, meeting.contested, made=made, own=meeting.own)
+    if in_turn and meeting.contact:
+        edit, meeting.contact = replace(edit, contact=meeting.contact, ends=meeting.ends), 0
+    return edit

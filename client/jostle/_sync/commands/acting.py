@@ -52,6 +52,14 @@ class Acting:
         context = self._runner.context
         return bool(context.meeting and not context.chosen and context.standing is not None)
 
+    def steers(self, body: Named) -> bool:
+        """Whether it is a player's own avatar, in their `control` as a predicted room runs it."""
+        context = self._runner.context
+        if not (context.simulated and context.role is Role.CONTROL):
+            return False
+        avatar = self._scene.registry.avatars.get(context.player)
+        return avatar is not None and self.name(body) == avatar.name
+
     def context(self, *, may_wait: bool = False) -> Context | None:
         """The one in which the call acts. None where another tab's run of this code counts.
 

@@ -45,7 +45,8 @@ class BodyCommands:
 
     def teleport(self, body: Named, position: Any, angle: float | None, velocity: Any) -> None:
         acting = self._acting
-        if not (context := acting.context(may_wait=True)):
+        steers = acting.steers(body)
+        if not (context := acting.caller if steers else acting.context(may_wait=True)):
             return
         number = acting.number(body)
         entity = self._scene.registry.by_number.get(number)
@@ -59,7 +60,8 @@ class BodyCommands:
         if not entity:
             acting.send(context, a.Place(number, MOTION.pack(*new), rigid=True))
             return
-        acting.require_owner(entity, "teleport")
+        if not steers:
+            acting.require_owner(entity, "teleport")
         if entity.mine and not (context.by_referee or context.simulated):
             acting.run(ENGINE, self._jump, entity, new, rigid)
         else:

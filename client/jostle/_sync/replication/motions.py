@@ -71,7 +71,7 @@ class Motions:
 
     def take(self, entity: Entity, appear: m.Appear, *, new: bool, restarted: bool) -> None:
         self._begun.add(entity)
-        if new and appear.record and (appear.delta or appear.record.flags & RESTING):
+        if new and self._has_been_simulated(appear):
             entity.settling = self._clock.tick + _SETTLING_TICKS
         placed = bool(appear.record and appear.record.flags & TELEPORTED and not appear.delta)
         same_epoch = entity.epoch == appear.epoch or restarted
@@ -85,6 +85,12 @@ class Motions:
         if is_news:  # What a body meets where it is made or placed, nobody has counted.
             for member in entity.members:
                 self._scene.handovers.forget(member)
+
+    def _has_been_simulated(self, appear: m.Appear) -> bool:
+        """Then its contacts have been counted, be it by this player before a reload."""
+        record = appear.record
+        is_back = appear.owner == self._session.me and appear.tick and not appear.by_rule
+        return bool(record and (appear.delta or record.flags & RESTING or is_back))
 
     def _restart_all(self, entity: Entity, appear: m.Appear, *, jump: bool) -> None:
         """A part that no owner has spoken of goes along, and is left to local physics."""

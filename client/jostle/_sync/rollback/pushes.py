@@ -131,13 +131,17 @@ class SimulatedMoves(Moves):
 
     def minds(self, context: Context, entity: Entity, posed: bool) -> bool:
         if context.simulated:
-            return context.role is Role.CONTROL and entity.whole.player != context.player
+            return context.role is Role.CONTROL and (posed or entity.whole.player != context.player)
         return bool(context.standing) or (posed and entity.terms.policy == "shared")
 
     def carry_out(self, context: Context, move: Move) -> list[a.Effect]:
         if not context.simulated:
             return super().carry_out(context, move)
         entity, tick = move.entity, self._clock.tick
+        if entity.whole.player == context.player:
+            if self._scene.dirty.has_jumped(move.old, entity.motion()):
+                self._scene.smoothing.jumped(entity)
+            return []
         ticks = self._pushes.simulated.setdefault((context.player, entity), [])
         sudden = tick - (ticks[-1] if ticks else -inf) > _STEADY_TICKS
         ticks.append(tick)

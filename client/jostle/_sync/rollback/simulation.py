@@ -246,7 +246,8 @@ class Simulation:
                 continue
             offset = old[0] - new[0], old[1] - new[1], old[2] - new[2]
             distance = hypot(offset[1], offset[2])
-            if (arriving and entity.riding) or entity in jumped or not distance < span / 2:
+            leapt = entity in jumped or (entity.whole.player and smoothing.has_jumped(entity))
+            if (arriving and entity.riding) or leapt or not distance < span / 2:
                 smoothing.jumped(entity)
             elif distance + abs(offset[0]) * entity.reach > span * _UNSEEN_VIEWS:
                 furthest = max(furthest, distance)

@@ -33,7 +33,7 @@ from jostle._sync.scene.scene import Scene
 from jostle._sync.scene.things import Reach, Thing
 from jostle.errors import UsageError
 
-from .callbacks import witness
+from .callbacks import witness_of
 from .journal import Journal, put
 from .names import RememberedNames, cause_of
 from .pushes import SimulatedMoves
@@ -211,10 +211,12 @@ class SettledVerdicts(Verdicts):
             for deed in deeds:
                 self._report(self._captured(deed))
         elif meeting and not context.chosen and any(d.changes or d.effects for d in deeds):
+            if meeting.is_settling(deeds[0].tick):
+                return
             send = partial(self._publish, [self._captured(deed) for deed in deeds], meeting)
             key = (meeting.phase, meeting.pair, frozenset(meeting.shapes))
             keys = [(change.thing, change.key) for deed in deeds for change in deed.changes]
-            report = Report(deeds[0].tick, lambda: witness(meeting.entities), send, keys)
+            report = Report(deeds[0].tick, partial(witness_of, meeting), send, keys)
             self._reports.add(key, report)
 
     def _is_new(self, thing: Thing) -> bool:
@@ -292,7 +294,7 @@ class SettledVerdicts(Verdicts):
 
     def _publish(self, deeds: list[Deed], meeting: Meeting | None) -> None:
         """A guess that has become the room's stays, from its own moment on."""
-        by = meeting and witness(meeting.entities)
+        by = meeting and witness_of(meeting)
         if by and by.player not in (0, self._session.me):
             return  # The avatar is only lent, and has got there on a guess at its player's input.
         journal, first = self._journal, deeds[0]

@@ -127,6 +127,9 @@ class Smoothing:
         self._jumped.add(entity.id)
         self._frame = None
 
+    def has_jumped(self, entity: Entity) -> bool:
+        return entity.id in self._jumped
+
     def appeared(self, entity: Entity) -> None:
         self.jumped(entity)
         self._new.add(entity)

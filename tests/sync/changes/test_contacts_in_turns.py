@@ -1,0 +1,198 @@
+"""A contact's `begin` and `separate` count once each, whatever they do and whoever sees them."""
+
+import pymunk
+import pytest
+from doings import both_modes, tap
+from scenes import OneMachine, box, floor, walker
+
+from jostle import Game
+from jostle.testing import Sim
+
+
+def plates_game(begin, separate, predict, plates=1):
+    """The second player starts 3 m left of the plates. T takes the first away and puts it back."""
+    game = Game(predict=predict)
+    game.avatar(lambda r, space, p: walker(space, (-12 + 9 * p.seat, 0.5), collision_type=1))
+
+    @game.setup
+    def level(room, space):
+        floor(space)
+        space.on = space.off = space.later = 0
+        for n in range(plates):
+            body = box(space, (0, 0.5), (2, 3 + n), body_type=pymunk.Body.STATIC, sensor=True)
+            (space.plate,) = body.shapes
+            space.plate.collision_type = 2
+        space.on_collision(1, 2, begin=begin, separate=separate, data=room)
+
+    @game.control
+    def walk(room, me, dt):
+        me.body.velocity = 4 * me.axis.x, me.body.velocity.y
+        if "KeyT" in me.pressed:
+            room.space.remove(room.space.plate)
+            room.space.add(room.space.plate)
+
+    return game
+
+
+def go(world, player, key, seconds):
+    player.key_down(key)
+    world.run(seconds)
+    player.key_up(key)
+    world.run(0.8)
+
+
+def cross(world, player):
+    world.run(1)
+    for key in ("ArrowRight", "ArrowLeft", "ArrowRight"):
+        go(world, player, key, 1.5)
+
+
+def counts(space):
+    return space.on, space.off, space.later
+
+
+def count_on(arbiter, space, room):
+    space.on += 1
+
+
+def count_off(arbiter, space, room):
+    space.off += 1
+
+
+def nothing(arbiter, space, room):
+    pass
+
+
+def lift(arbiter, space, room):
+    arbiter.bodies[0].apply_impulse_at_local_point((0, 2))
+
+
+def lift_if_owned(arbiter, space, room):
+    if not hasattr(room, "owns") or room.owns(arbiter.bodies[0]):
+        lift(arbiter, space, room)
+
+
+def send_back(arbiter, space, room):
+    arbiter.bodies[0].position = -3, 0.5
+
+
+def count_later(arbiter, space, room):
+    space.on += 1
+    space.add_post_step_callback(lambda *_: setattr(space, "later", space.later + 1), object())
+
+
+def collect(arbiter, space, room):
+    space.on += 1
+    space.add_post_step_callback(lambda space, coin: space.remove(coin), arbiter.shapes[1])
+
+
+@pytest.mark.grid(10)
+@both_modes
+@pytest.mark.parametrize(
+    ("begin", "separate", "plates"),
+    [
+        (lift, count_off, 1),
+        (lift_if_owned, count_off, 1),
+        (send_back, count_off, 1),
+        (count_on, nothing, 1),
+        (count_later, count_off, 2),
+        (count_on, count_later, 2),
+        (collect, count_off, 2),
+    ],
+)
+def test_crossings_count_as_on_one_machine(begin, separate, plates, predict):
+    alone = OneMachine(plates_game(begin, separate, False, plates), 2)
+    cross(alone, alone.players[1])
+    sim = Sim(plates_game(begin, separate, predict, plates), rtt=0.1)
+    sim.join("ann")
+    cross(sim, sim.join("bob"))
+    assert any(counts(alone.space))
+    assert [counts(peer.room.space) for peer in sim.peers] == [counts(alone.space)] * 2
+
+
+def on_the_plate(begin, separate, predict):
+    sim = Sim(plates_game(begin, separate, predict), rtt=0.1)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    go(sim, bob, "ArrowRight", 0.75)
+    return sim, ann, bob
+
+
+@both_modes
+@pytest.mark.parametrize("style", ["flag", "count"])
+def test_a_reload_on_a_plate_neither_adds_a_visit_nor_loses_the_next(style, predict):
+    def begin(arbiter, space, room):
+        space.on = space.on + 1 if style == "count" else 1
+
+    def separate(arbiter, space, room):
+        space.on = space.on - 1 if style == "count" else 0
+
+    sim, ann, bob = on_the_plate(begin, separate, predict)
+    bob.reload()
+    sim.run(2)
+    seen = [ann.room.space.on]
+    for key in ("ArrowLeft", "ArrowRight"):
+        go(sim, bob, key, 0.75)
+        seen.append(ann.room.space.on)
+    assert seen == [1, 0, 1]
+
+
+@both_modes
+def test_a_plate_that_is_put_back_at_once_is_met_again(predict):
+    sim, ann, bob = on_the_plate(count_on, nothing, predict)
+    bob.key_down("KeyT")
+    sim.run(1)
+    assert ann.room.space.on == 2
+
+
+def sword_of(body):
+    sword = pymunk.Circle(body, 1.5)
+    sword.sensor, sword.collision_type = True, 2
+    return sword
+
+
+def duel(is_kept, ticks, predict):
+    """Space swings a sword, which is a sensor for some ticks. It is made anew unless it is kept."""
+    game = Game(predict=predict)
+
+    def wound(arbiter, space, data):
+        arbiter.bodies[0].wounds += 1
+
+    game.setup(lambda room, space: (floor(space), space.on_collision(1, 2, begin=wound)))
+
+    @game.avatar
+    def fighter(room, space, player):
+        body = walker(space, (1.2 * player.seat, 0.5), collision_type=1)
+        body.wounds, body.ticks, body.sword = 0, 1, sword_of(body)
+        space.add(body.sword)
+        return body
+
+    @game.control
+    def swing(room, me, dt):
+        body = me.body
+        if "Space" in me.pressed:
+            body.ticks, body.sword = ticks, body.sword if is_kept else sword_of(body)
+            room.space.add(body.sword)
+        elif body.ticks:
+            body.ticks -= 1
+            if not body.ticks:
+                room.space.remove(body.sword)
+
+    return game
+
+
+@pytest.mark.grid(10)
+@both_modes
+@pytest.mark.parametrize("rtt", [0.04, 0.25])
+@pytest.mark.parametrize("ticks", [2, 6, 20])
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_each_swing_of_a_sword_wounds_once(is_kept, ticks, rtt, predict):
+    sim = Sim(duel(is_kept, ticks, predict), rtt=rtt, jitter=0.01)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(2)
+    bodies = [player.body for player in peers[0].room.players.values()]
+    before = [body.wounds for body in bodies]
+    for peer in peers * 5:
+        tap(sim, peer)
+        sim.run(1.02)
+    assert [body.wounds - was for body, was in zip(bodies, before, strict=True)] == [5, 5]
