@@ -3,13 +3,17 @@
 If one of these fails after pymunk's version has changed, mend that module.
 """
 
+import gc
 from array import array
+from unittest.mock import Mock
 
 import pymunk
 import pytest
+from pymunk._chipmunk_cffi import ffi, lib
 from scenes import STEP, box, floor
 
 from jostle._physics import internals, motion
+from jostle._physics.space import Space
 
 
 @pytest.fixture
@@ -117,3 +121,16 @@ def test_contacts_are_seen_from_either_side(space):
     assert {frozenset(flat[:3]), frozenset(flat[3:])} == {
         frozenset((lower.id, other.id, 2)) for other in (upper, space.static_body)
     }
+
+
+def test_a_space_that_is_freed_lets_go_of_the_joints_of_shapeless_sleepers():
+    space = Space(20, Mock())
+    a, b = pymunk.Body(1, 1), pymunk.Body(1, 1)
+    joint = pymunk.PivotJoint(a, b, (0, 0))
+    pymunk.Space.add(space, a, b, joint)
+    for _ in range(120):
+        pymunk.Space.step(space, 1 / 60)
+    assert a.is_sleeping
+    del space
+    gc.collect()
+    assert lib.cpConstraintGetSpace(joint._constraint) == ffi.NULL

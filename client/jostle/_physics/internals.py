@@ -1,6 +1,7 @@
 """Every use of pymunk's private names. Its version is pinned for these, and each has a test."""
 
 import struct
+import weakref
 from array import array
 from collections import deque
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -203,6 +204,19 @@ class Reader:
 def is_locked(space: pymunk.Space) -> bool:
     """Whether pymunk is inside a callback, and so puts off adding and removing."""
     return space._locked
+
+
+def wake_before_freeing(space: pymunk.Space) -> None:
+    """pymunk leaves shapeless sleepers' joints pointing at a freed space, and then crashes."""
+    weakref.finalize(space, _free, space._space).atexit = False
+
+
+def _free(raw: Any) -> None:
+    bodies: list[Any] = []
+    lib.cpSpaceEachBody(raw, lib.ext_cpSpaceBodyIteratorFunc, ffi.new_handle(bodies))
+    for body in bodies:
+        lib.cpBodyActivate(body)
+    ffi.release(raw)
 
 
 def plain_state(

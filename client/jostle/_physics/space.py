@@ -72,6 +72,7 @@ class Space(pymunk.Space):
         self.collision_slop = view * _SLOP_PER_VIEW
         self.idle_speed_threshold = view * _IDLE_SPEED_PER_VIEW
         self.sleep_time_threshold = _SLEEP_SECONDS
+        internals.wake_before_freeing(self)
         pymunks = set(vars(self))
         self._keeper = keeper
         self.revision = 0
