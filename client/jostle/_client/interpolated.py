@@ -5,7 +5,7 @@ from jostle._physics.filter_override import filters_replaced
 from jostle._physics.mass_override import MassOverride
 from jostle._physics.sleep import ForcedSleep
 from jostle._protocol.changes import PRESENCE
-from jostle._protocol.messages import Changed, Downward
+from jostle._protocol.messages import Changed
 from jostle._protocol.records import STEP
 from jostle._sync.authority.auto_claim import AutoClaim
 from jostle._sync.authority.leaps import Leaps
@@ -51,7 +51,7 @@ class InterpolatedWorld(World):
         self._add_ownership()
         ownership, contacts = self.ownership, self.contacts
         self.auto_claim = AutoClaim(scene, clock, session, tab.input, ownership)
-        self._leaps = Leaps(scene, session, self.riders)
+        self._leaps = Leaps(scene, session)
         self.drag = Drag(scene, session, tab.input, ownership, Hands(scene, session))
         self.impacts = Impacts(scene, clock, session, contacts, copies)
         self.replay = InputReplay(scene, clock, tab.roster, runner, contacts, copies)
@@ -100,9 +100,6 @@ class InterpolatedWorld(World):
 
         self._runner.run(HANDS, remove)
 
-    def hear(self, message: Downward) -> None:
-        self._leaps.hear(message)
-
     def step(self) -> None:
         self._receive()
         self._control()
@@ -127,18 +124,18 @@ class InterpolatedWorld(World):
         me, runner = self._roster.me, self._runner
         hooks = runner.hooks
         self.arbiter.drives.excuse_avatars(-1)
-        self._leaps.redo()
         self.moves.before_control(self.copies.moving if self._has_news else ())
         self._has_news = False
         plays = me.seat is not None and (me.body or not hooks.avatar)
-        if hooks.control and plays and not self._leaps.is_due:
-            runner.run(HANDS, hooks.control, runner.room, me, STEP)
+        if hooks.control and plays and not self._leaps.is_due():
+            with self.verdicts.hunches.hidden():
+                runner.run(HANDS, hooks.control, runner.room, me, STEP)
         self.arbiter.before_step()
         if hooks.step:
             self._tab.referee.step()
         runner.update()
         self.moves.after_control()
-        self._leaps.note()
+        self._leaps.send()
         self.arbiter.drives.apply()
         self.drag.before_step()
 

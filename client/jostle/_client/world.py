@@ -192,8 +192,7 @@ class World(ABC):
 
     # What the relay says
 
-    @abstractmethod
-    def hear(self, message: m.Downward) -> None:
+    def hear(self, message: m.Downward) -> None:  # noqa: B027  (one of the two has no use for it)
         """Shown each of the relay's messages, before it takes effect."""
 
     def changed(self, changed: m.Changed) -> None:

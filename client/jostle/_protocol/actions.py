@@ -47,16 +47,18 @@ class Despawn:
 
 @message(42)
 class Place:
-    """Put a body somewhere, whoever owns it. Only as the effect of a rule.
+    """Put a body somewhere, whoever owns it. Only a rule may, or a player their own avatar.
 
     Its parts go along. If `rigid`, they lose their own motion. If `done`, the referee has moved
-    it as its owner, and will say so in a snapshot.
+    it as its owner, and will say so in a snapshot. A player has done so too, in some `epoch`, and
+    tells of it in case the avatar has been lent since.
     """
 
     body: int
     motion: bytes
     rigid: bool = False
     done: bool = False
+    epoch: int = 0
 
 
 @message(45)

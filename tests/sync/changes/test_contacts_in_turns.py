@@ -10,7 +10,7 @@ from jostle.testing import Sim
 
 
 def plates_game(begin, separate, predict, plates=1):
-    """The second player starts 3 m left of the plates. T takes the first away and puts it back."""
+    """The second player starts 3 m left of the plates. C crouches, and T puts a plate back."""
     game = Game(predict=predict)
     game.avatar(lambda r, space, p: walker(space, (-12 + 9 * p.seat, 0.5), collision_type=1))
 
@@ -27,6 +27,11 @@ def plates_game(begin, separate, predict, plates=1):
     @game.control
     def walk(room, me, dt):
         me.body.velocity = 4 * me.axis.x, me.body.velocity.y
+        if "KeyC" in me.pressed:
+            room.space.remove(*[shape for shape in me.body.shapes if shape.space])
+            low = pymunk.Poly.create_box_bb(me.body, pymunk.BB(-0.25, -0.5, 0.25, 0))
+            low.collision_type = 1
+            room.space.add(low)
         if "KeyT" in me.pressed:
             room.space.remove(room.space.plate)
             room.space.add(room.space.plate)
@@ -145,6 +150,18 @@ def test_a_plate_that_is_put_back_at_once_is_met_again(predict):
     assert ann.room.space.on == 2
 
 
+@both_modes
+def test_a_crouch_in_an_outage_leaves_the_player_on_the_plate(predict):
+    sim, ann, bob = on_the_plate(count_on, count_off, predict)
+    bob.hold(1.5)
+    sim.run(0.3)
+    bob.key_down("KeyC")
+    sim.run(4)
+    assert counts(ann.room.space)[:2] == (2, 1)
+    go(sim, bob, "ArrowLeft", 0.75)
+    assert counts(ann.room.space)[:2] == (2, 2)
+
+
 def sword_of(body):
     sword = pymunk.Circle(body, 1.5)
     sword.sensor, sword.collision_type = True, 2
@@ -152,7 +169,7 @@ def sword_of(body):
 
 
 def duel(is_kept, ticks, predict):
-    """Space swings a sword, which is a sensor for some ticks. It is made anew unless it is kept."""
+    """Space swings a sensor for some ticks. It is made anew unless kept. Up hops."""
     game = Game(predict=predict)
 
     def wound(arbiter, space, data):
@@ -170,6 +187,8 @@ def duel(is_kept, ticks, predict):
     @game.control
     def swing(room, me, dt):
         body = me.body
+        if me.axis.y and body.position.y < 0.51:
+            body.velocity = 0, 3
         if "Space" in me.pressed:
             body.ticks, body.sword = ticks, body.sword if is_kept else sword_of(body)
             room.space.add(body.sword)
@@ -192,7 +211,10 @@ def test_each_swing_of_a_sword_wounds_once(is_kept, ticks, rtt, predict):
     sim.run(2)
     bodies = [player.body for player in peers[0].room.players.values()]
     before = [body.wounds for body in bodies]
-    for peer in peers * 5:
+    for peer, victim in [peers, peers[::-1]] * 5:
+        peer.key_up("ArrowUp")
+        victim.key_down("ArrowUp")
+        sim.run(1)
         tap(sim, peer)
         sim.run(1.02)
     assert [body.wounds - was for body, was in zip(bodies, before, strict=True)] == [5, 5]

@@ -488,3 +488,41 @@ def test_step_acts_once_on_a_flag_that_a_callback_sets(stalled, predict):
         bob.hold(0.4)
     sim.run(3)
     assert [peer.room.space.score for peer in sim.peers] == [1, 1]
+
+
+@both_trips
+def test_control_does_not_count_down_a_timer_that_a_callback_has_only_guessed(rtt):
+    game = Game()
+
+    @game.avatar
+    def target(room, space, player):
+        body = ball(space, (8 * player.seat - 4, 0), collision_type=1)
+        body.shield = 0
+        return body
+
+    def wound(arbiter, space, data):
+        victim, shot = arbiter.bodies
+        if not victim.shield:
+            victim.shield = 30
+        space.add_post_step_callback(lambda *_: space.remove(shot, *shot.shapes), shot)
+
+    game.setup(lambda room, space: space.on_collision(1, 3, begin=wound))
+
+    @game.control
+    def play(room, me, dt):
+        if me.body.shield:
+            me.body.shield -= 1
+        if "Space" in me.pressed:
+            shot = ball(room.space, (-3.3, 0), 0.1, sensor=True, collision_type=3)
+            shot.velocity = 15, 0
+
+    sim = Sim(game, rtt=rtt, jitter=0.01)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    shields = []
+    for n in range(12):
+        tap(sim, ann)
+        shields += trace(sim, 0.6 + 0.02 * n, lambda: bob.room.me.body.shield)
+    sim.run(2)
+    assert max(shields) > 25
+    assert min(shields) == bob.room.me.body.shield == 0

@@ -285,11 +285,52 @@ def test_a_respawn_in_an_outage_costs_one_life(respawn, lead, kind, seconds, pre
         assert peer.room.players[2].body.position == pytest.approx((-5, 5), abs=0.01)
 
 
-def test_an_earlier_respawn_is_not_made_again_after_an_outage():
-    sim, bob = two_players(run_into_lava(assign))
+def blink_game(predict):
+    """Space teleports the avatar, and Right walks it. The rule `line_up` places the second's."""
+    game = Game(predict=predict)
+    game.avatar(lambda room, space, player: ball(space, (-5, -2 - player.seat)))
+
+    @game.control
+    def play(room, me, dt):
+        me.body.velocity = 2 * me.axis.x, 0
+        if "Space" in me.pressed:
+            room.teleport(me.avatar, (3, 3))
+
+    @game.rule
+    def line_up(room, sender):
+        room.teleport(room.players[2].avatar, (0, 0))
+
+    return game, line_up
+
+
+def places_of_the_second(sim):
+    return [tuple(round(v, 1) for v in peer.room.players[2].body.position) for peer in sim.peers]
+
+
+@both_modes
+@pytest.mark.parametrize("kind", ["hold", "disconnect"])
+@pytest.mark.parametrize("is_overruled", [False, True])
+def test_a_teleport_in_an_outage_counts_unless_a_rule_has_placed_it(is_overruled, kind, predict):
+    game, line_up = blink_game(predict)
+    sim, bob = two_players(game)
+    bob.hold(3) if kind == "hold" else bob.disconnect()
+    sim.run(0.5)
     tap(sim, bob)
-    sim.run(3.5)
-    bob.room.me.body.velocity = 0.5, 0
-    sim.run(2)
-    suffer(sim, bob, "hold", 2)
-    assert bob.room.me.body.position.x > -1.5
+    sim.run(1.5)
+    if is_overruled:
+        sim.peers[0].room.call(line_up)
+    sim.run(1)
+    bob.reconnect()
+    sim.run(3)
+    assert places_of_the_second(sim) == [(0, 0) if is_overruled else (3, 3)] * 2
+
+
+def test_a_teleport_just_before_an_outage_is_not_made_again():
+    sim, bob = two_players(blink_game(False)[0])
+    tap(sim, bob)
+    bob.key_down("ArrowRight")
+    sim.run(0.25)
+    bob.key_up("ArrowRight")
+    bob.hold(1.5)
+    sim.run(4)
+    assert all(x > 3.3 for x, _ in places_of_the_second(sim))

@@ -406,7 +406,7 @@ def test_every_field_is_stored_or_known_to_be_safe_to_lose():
         "member": "link live hidden neutral heard leaves_at round_trip restored_mail sees stream "
         "poor intent rationed_at stored host commits_owed chat_paid_until",
         "body": "stream index begun held taken contenders children suspended_for load position "
-        "angle reach veiled whole attachment placed_in lost",
+        "angle reach veiled whole attachment placed_in ruled_in lost",
     }
     groups = "group quota admission referee authority replication interest structure".split()  # noqa: SIM905
     grouped = [name for group in groups for name in getattr(desk.room(), group).__slots__]

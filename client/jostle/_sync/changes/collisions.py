@@ -13,7 +13,7 @@ from jostle._physics.callbacks import Callback
 from jostle._physics.internals import Pair
 from jostle._physics.membership import belongs
 from jostle._physics.tags import tag_of
-from jostle._protocol.changes import Ref
+from jostle._protocol.changes import PRESENCE, Ref, is_added
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._sync.authority.islands import island
 from jostle._sync.net.clock import Clock
@@ -67,6 +67,12 @@ class Meeting:
     def entities(self) -> list[Entity]:
         return [entity for shape in self.shapes for entity in shape.entities]
 
+    @property
+    def wielders(self) -> list[Entity]:
+        """The avatars whose hitboxes are in it. Another tab's word would find those gone."""
+        owners = [each for shape in self.shapes if _is_hitbox(shape) for each in shape.entities]
+        return [each for each in owners if each.whole.player]
+
     def is_settling(self, tick: int) -> bool:
         """Whether it begins only because this tab has just been told where a body is."""
         return self.phase == "begin" and any(each.whole.settling > tick for each in self.entities)
@@ -77,7 +83,8 @@ class Meeting:
         entities = self.entities
         self.contested = not all(map(self._host.has_alone, entities))
         self.lasts = not self.is_first
-        self.own = tuple((each.whole.number, each.epoch) for each in entities if each.mine)
+        elsewhere = not any(self._has_left(each) or _is_unheard_of(each) for each in self.shapes)
+        self.own = tuple((e.whole.number, e.epoch) for e in entities if e.mine and elsewhere)
         if Reach.GUESS in reaches and not self._host.adopts_guesses:
             return False
         if Reach.DECORATION in reaches or not (entities or Reach.GUESS in reaches):
@@ -201,6 +208,8 @@ class Collisions:
         return judge
 
     def _judge(self, meeting: Meeting, first: Entity, second: Entity) -> bool:
+        if len(wielders := meeting.wielders) == 1:
+            return wielders[0].mine
         own, copy = (first, second) if first.mine else (second, first)
         own_lies, copy_lies = own.sent.resting or _is_fixture(own), _lies_still(copy)
         if own_lies != copy_lies:
@@ -219,6 +228,19 @@ class Collisions:
         delays = [entity.track.last.buffer.delay for entity in entities if entity.track.last]
         trip = self._clock.round_trip * STEPS_PER_SECOND
         return _PATIENCE_TICKS + 2 * (trip + max(delays, default=0))
+
+
+def _is_hitbox(shape: Thing) -> bool:
+    """A sensor that comes and goes."""
+    presence = shape.cells.get(PRESENCE)
+    passing = not shape.ref or is_added(shape.ref) or (presence and presence.is_spoken_of)
+    return bool(passing and shape.part.sensor)
+
+
+def _is_unheard_of(shape: Thing) -> bool:
+    """Just added, as by a crouch. A tab that has been lent its body cannot report its contacts."""
+    presence = shape.cells.get(PRESENCE)
+    return bool(presence and presence.pending and not shape.part.sensor)
 
 
 def _is_fixture(entity: Entity) -> bool:

@@ -1,4 +1,4 @@
-"""Keeping from `step` and the rules what a collision callback has only guessed.
+"""Keeping from `control`, `step` and the rules what a collision callback has only guessed.
 
 They would act on it for good, and then again when the deciding tab's word came.
 """
@@ -6,12 +6,11 @@ They would act on it for good, and then again when the deciding tab's word came.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from jostle._authoring.kept import is_same
 from jostle._sync.net.clock import Clock
 from jostle._sync.replication.cells import UNSET, Cell
 from jostle._sync.replication.replica import Replica
 from jostle._sync.scene.aspects import Aspects, Key
-
-from .deeds import Deed
 
 
 class Hunches:
@@ -32,8 +31,8 @@ class Hunches:
             }
 
     @contextmanager
-    def hidden(self, deeds: list[Deed]) -> Iterator[None]:
-        """Afterwards each is shown again, unless one of the `deeds` has changed it."""
+    def hidden(self) -> Iterator[None]:
+        """Afterwards each is shown again, unless the game has changed it."""
         known: dict[Key, object] = {}
         for cell in self._until:
             value = self._replica.correction(cell, self._aspects.read(cell.thing, cell.key))
@@ -42,10 +41,12 @@ class Hunches:
         guessed = {key: self._aspects.snapshot(*key) for key in known}
         if known:
             self._aspects.write(known)
+        shown = {key: self._aspects.snapshot(*key) for key in known}
         try:
             yield
         finally:
-            for change in (change for deed in deeds for change in deed.changes) if known else ():
-                guessed.pop((change.thing, change.key), None)
+            for key, value in shown.items():
+                if not is_same(value, self._aspects.read(*key)):
+                    del guessed[key]
             if guessed:
                 self._aspects.write(guessed)

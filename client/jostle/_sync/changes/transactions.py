@@ -43,18 +43,17 @@ class Transactions:
         send: Callable[[], None],
     ) -> None:
         """Whatever `function` or `vet` raises leaves the space as it was."""
-        deeds = self._recorder.referees = []
-        with self._verdicts.hunches.hidden(deeds):
-            self._transact(context, deeds, function, vet, send)
+        with self._verdicts.hunches.hidden():
+            self._transact(context, function, vet, send)
 
     def _transact(
         self,
         context: Context,
-        deeds: list[Deed],
         function: Callable[[], object],
         vet: Callable[[tuple[a.Effect, ...]], None],
         send: Callable[[], None],
     ) -> None:
+        deeds = self._recorder.referees = []
         try:
             self._runner.run(context, self._run, function)
             self._recorder.finish(deeds)

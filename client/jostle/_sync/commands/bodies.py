@@ -3,7 +3,7 @@
 from typing import Any
 
 from jostle._authoring import checks
-from jostle._authoring.context import ENGINE, Context
+from jostle._authoring.context import ENGINE, Context, Role
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.records import MOTION, TELEPORTED, Motion, is_sane
@@ -76,7 +76,8 @@ class BodyCommands:
             self._scene.dirty.mark(member, TELEPORTED)
 
     def _move(self, context: Context, entity: Entity, new: Motion, rigid: bool) -> None:
-        for member in () if context.simulated else entity.members:
+        noted = not context.simulated or context.role is Role.CONTROL
+        for member in entity.members if noted else ():
             move = self._acting.recorder.note_move(member)
             move.teleports, move.rigid = True, rigid and len(entity.members) > 1
         self._scene.carry(entity, new, rigid=rigid)

@@ -10,13 +10,11 @@ from jostle._authoring.seeding import seeded
 from jostle._physics.callbacks import Callback
 from jostle._physics.internals import Pair
 from jostle._physics.tags import tag_of
-from jostle._protocol.changes import PRESENCE, is_added
 from jostle._sync.changes.collisions import Collisions, Meeting
 from jostle._sync.net.clock import Clock
 from jostle._sync.replication.judging import rank
 from jostle._sync.scene.entity import Entity
 from jostle._sync.scene.scene import Scene
-from jostle._sync.scene.things import Thing
 
 from .repeats import Repeats
 
@@ -27,16 +25,7 @@ def witness(bodies: list[Entity]) -> Entity | None:
 
 
 def witness_of(meeting: Meeting) -> Entity | None:
-    """A hitbox's own player reports it, so that the relay never hears of it while it is gone."""
-    wielders = [
-        each for shape in meeting.shapes if _comes_and_goes(shape) for each in shape.entities
-    ]
-    return witness([each for each in wielders if each.whole.player] or meeting.entities)
-
-
-def _comes_and_goes(shape: Thing) -> bool:
-    presence = shape.cells.get(PRESENCE)
-    return not shape.ref or is_added(shape.ref) or bool(presence and presence.is_spoken_of)
+    return witness(meeting.wielders or meeting.entities)
 
 
 class SimulatedCollisions(Collisions):

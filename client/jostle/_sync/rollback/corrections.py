@@ -158,6 +158,9 @@ class Corrections:
             self.resting.doubt_footing(entity, tick_of(when), now)
         if flags & TELEPORTED and not (is_new or flags & UNSETTLED):
             journal.placed_at[entity] = tick_of(when)
+            # Tabs run ahead of the relay, so its last owner may have told of later ticks.
+            for told in [told for tick, told in self._told.items() if tick >= tick_of(when)]:
+                told.pop(entity, None)
         if is_new and entity.whole is entity:
             journal.arrived(entity, when)
             self.footing.unpin(tick_of(when) - 1)

@@ -11,6 +11,7 @@ from jostle._protocol import messages as m
 from jostle._protocol.changes import POSE
 from jostle._protocol.records import TELEPORTED
 from jostle._protocol.structure import Impulse
+from jostle._sync.authority.leaps import leap_of
 from jostle._sync.authority.ownership import Ownership
 from jostle._sync.changes.deeds import Move
 from jostle._sync.changes.moves import Moves, push_of
@@ -139,9 +140,11 @@ class SimulatedMoves(Moves):
             return super().carry_out(context, move)
         entity, tick = move.entity, self._clock.tick
         if entity.whole.player == context.player:
-            if self._scene.dirty.has_jumped(move.old, entity.motion()):
-                self._scene.smoothing.jumped(entity)
-            return []
+            if not (move.teleports or self._scene.dirty.has_jumped(move.old, entity.motion())):
+                return []
+            self._scene.smoothing.jumped(entity)
+            is_own = context.player == self._session.me and entity.whole is entity
+            return [leap_of(entity)] if is_own else []
         ticks = self._pushes.simulated.setdefault((context.player, entity), [])
         sudden = tick - (ticks[-1] if ticks else -inf) > _STEADY_TICKS
         ticks.append(tick)

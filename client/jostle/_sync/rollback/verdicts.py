@@ -121,6 +121,8 @@ class SettledVerdicts(Verdicts):
 
     def _lasting(self, context: Context, deeds: list[Deed]) -> None:
         """What every tab does for itself is confirmed as late as the simulation is."""
+        if isinstance(context.meeting, Meeting) and self._is_lent(context.meeting):
+            context.meeting.decided_here = False
         for change in [change for deed in deeds for change in deed.changes]:
             if change.key == c.WEIGHT:
                 self._reweighed(change)
@@ -292,11 +294,15 @@ class SettledVerdicts(Verdicts):
                 deed.captured[thing] = blueprints.capture(thing)
         return deed
 
+    def _is_lent(self, meeting: Meeting) -> bool:
+        """Then the avatar has got there on a guess at its player's input."""
+        by = witness_of(meeting)
+        return bool(by and by.player not in (0, self._session.me) and self._scene.registry.has(by))
+
     def _publish(self, deeds: list[Deed], meeting: Meeting | None) -> None:
         """A guess that has become the room's stays, from its own moment on."""
-        by = meeting and witness_of(meeting)
-        if by and by.player not in (0, self._session.me):
-            return  # The avatar is only lent, and has got there on a guess at its player's input.
+        if meeting and self._is_lent(meeting):
+            return
         journal, first = self._journal, deeds[0]
         after = first.context.role in (Role.COLLISION, Role.PHYSICS)
         when = moment(first.tick + after, Phase.BEFORE_CONTROL if after else Phase.BEFORE_PHYSICS)

@@ -137,7 +137,9 @@ class Body:
     """Players whose late or optimistic snapshots of it are no fault of theirs."""
     attachment: Attachment | None = None
     placed_in: int = 0
-    """The epoch that began when a rule last placed it."""
+    """The epoch that began when the relay last placed it."""
+    ruled_in: int = 0
+    """The epoch in which a rule or `step` last moved it."""
     lost: dict[int, int] = field(default_factory=dict)
     """For each player from whom the relay has passed it on: the epoch that began then."""
     children: "dict[int, Body]" = field(default_factory=dict)

@@ -210,13 +210,19 @@ def remove(room: Room, body: Body, gone: m.Gone) -> None:
 
 def place(context: Context, place: a.Place) -> None:
     room = context.room
-    if not context.by_rule:
+    body, player = room.bodies.get(place.body), context.member.id
+    if not (context.by_rule or (body and body.is_avatar and body.home == player)):
         raise RefusalError("not_referee", "Only a rule may place a body that it does not own.")
     check_motion(place.motion)
-    if not (body := room.bodies.get(place.body)):
+    if not body:
         return
-    referee.drop_hits(room, body.number)
-    if place.done and body.owner == context.member.id:
+    if context.by_rule:
+        referee.drop_hits(room, body.number)
+        done = place.done and body.owner == player
+        body.ruled_in = body.epoch + (not done)
+        if done:
+            return
+    elif body.ruled_in > place.epoch or not body.was_lost_by(player, place.epoch):
         return
     authority.renew(body)
     body.placed_in = body.epoch
