@@ -4,7 +4,7 @@ import pymunk
 
 from jostle import Player
 from jostle._physics import geometry, settings
-from jostle._physics.constraints import kind_of
+from jostle._physics.constraints import Prop, kind_of
 from jostle._sync.scene.aspects import attributes_of
 
 
@@ -40,7 +40,9 @@ def describe(part):
 
 def account(room):
     space = room.space
-    parts = [space, *space.bodies, *space.shapes, *space.constraints, *room.players.values()]
+    # A prop is one tab's stand-in for a floor that is hidden from it.
+    joints = [joint for joint in space.constraints if not isinstance(joint, Prop)]
+    parts = [space, *space.bodies, *space.shapes, *joints, *room.players.values()]
     return {part._tag.ref or id(part): describe(part) for part in parts}
 
 

@@ -135,6 +135,7 @@ class InterpolatedWorld(World):
             self._tab.referee.step()
         runner.update()
         self.moves.after_control()
+        self.replica.play_overdue()
         self._leaps.send()
         self.arbiter.drives.apply()
         self.drag.before_step()

@@ -274,3 +274,29 @@ def test_a_speed_that_step_keeps_setting_holds_in_a_predicted_room():
     sim.run(4)
     for peer in sim.peers:
         assert 0 < peer.room.players[2].made.velocity.x < 2.5
+
+
+@pytest.mark.parametrize("steps", range(4, 12))
+def test_a_list_keeps_what_control_adds_as_it_takes_a_body_that_another_has_changed(steps):
+    game = Game()
+
+    @game.setup
+    def level(room, space):
+        space.log = []
+        room.share("ball", ball(space, (0, 0), velocity=(0.5, 0)))
+
+    @game.control
+    def kick(room, me, dt):
+        if "Space" in me.pressed:
+            room.space.log.append(me.id)
+            room.bodies["ball"].kicker = me.id
+            room.bodies["ball"].apply_impulse_at_local_point((0, 1))
+
+    sim = Sim(game, rtt=0.1)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    sim.run(1)
+    ann.key_down("Space")
+    sim.run(steps * STEP)
+    bob.key_down("Space")
+    sim.run(1)
+    assert [peer.room.space.log for peer in sim.peers] == [[1, 2]] * 2

@@ -60,7 +60,8 @@ class Replica:
         self._referrers: dict[c.Ref, dict[Cell, None]] = {}
         self._rebound: dict[Cell, None] = {}
         scene.catalog.replaced.append(self._replaced)
-        scene.adopted.connect(self.catch_up)
+        self._overdue: list[int] = []
+        scene.adopted.connect(self._adopted)
 
     def cell(self, thing: Thing, key: str, base: Any = UNSET) -> Cell:
         cell: Cell | None = thing.cells.get(key)
@@ -157,6 +158,7 @@ class Replica:
         cell.is_local, self.local[cell] = True, None
 
     def step(self) -> None:
+        self.play_overdue()
         if self.guesses:
             tick = self._session.clock.tick
             self.show([cell for cell, until in self.guesses.items() if until <= tick])
@@ -198,15 +200,24 @@ class Replica:
         self.show([c for c in cells if not own or c.target != c.shown], changed.tick)
 
     def catch_up(self, entity: Entity) -> None:
+        self._adopted(entity)
+        self.play_overdue()
+
+    def play_overdue(self) -> None:
+        """Not as a body is adopted, when what the game has changed may be yet to be read."""
+        while self._overdue:
+            self._play(self._overdue.pop(0))
+
+    def _adopted(self, entity: Entity) -> None:
         """It is no longer in the past here, and nor may any word on it be."""
         if self._waiting:
             number = entity.whole.number
-            for ticket, (changed, refs) in list(self._waiting.items()):
+            for ticket, (changed, refs) in self._waiting.items():
                 sets = (each for each in changed.changes if isinstance(each, c.Set))
                 if entity.thing.ref in refs or any(
                     number in c.subjects(s.ref, s.ends) for s in sets
                 ):
-                    self._play(ticket)
+                    self._overdue.append(ticket)
 
     def _take(self, changes: Iterable[c.Set]) -> dict[Cell, None]:
         cells: dict[Cell, None] = {}
