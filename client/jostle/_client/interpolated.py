@@ -128,15 +128,15 @@ class InterpolatedWorld(World):
         self._has_news = False
         plays = me.seat is not None and (me.body or not hooks.avatar)
         if hooks.control and plays and not self._leaps.is_due():
-            with self.verdicts.hunches.hidden():
+            with self.verdicts.hunches.hidden(but_felt=True):
                 runner.run(HANDS, hooks.control, runner.room, me, STEP)
+        self._leaps.send()
         self.arbiter.before_step()
         if hooks.step:
             self._tab.referee.step()
         runner.update()
         self.moves.after_control()
         self.replica.play_overdue()
-        self._leaps.send()
         self.arbiter.drives.apply()
         self.drag.before_step()
 

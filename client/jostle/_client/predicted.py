@@ -287,14 +287,14 @@ class PredictedWorld(World):
                 self.sender.send_settled(savepoint)
             self._reconcile()
         if self._roster.me.seat is not None or self.scene.registry.mine:
-            self.own_input.send(tick, self._sent)
+            self.own_input.send(tick, int(min(self._sent, self.reports.held_from - 1)))
         if tick % _TRIM_TICKS == 0:
             self.simulation.trim()
         self.pacing.advise(self.scene.space.reading.awake, len(self.scene.registry.avatars))
 
-    def _settle(self, tick: int) -> None:
+    def _settle(self, tick: int, *, is_last: bool = False) -> None:
         self.outbox.flush()
-        self.reports.settle(tick)
+        self.reports.settle(tick, is_last=is_last)
         self.outbox.flush(tick)
 
     def _reconcile(self) -> None:
@@ -319,5 +319,5 @@ class PredictedWorld(World):
 
     def flush(self) -> None:
         """For a tab that is about to go, which can no longer wait for its last ticks to settle."""
-        self._settle(self.history.present)
+        self._settle(self.history.present, is_last=True)
         super().flush()

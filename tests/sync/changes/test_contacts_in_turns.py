@@ -3,7 +3,7 @@
 import pymunk
 import pytest
 from doings import both_modes, tap
-from scenes import OneMachine, box, floor, walker
+from scenes import OneMachine, ball, box, floor, walker
 
 from jostle import Game
 from jostle.testing import Sim
@@ -218,3 +218,78 @@ def test_each_swing_of_a_sword_wounds_once(is_kept, ticks, rtt, predict):
         tap(sim, peer)
         sim.run(1.02)
     assert [body.wounds - was for body, was in zip(bodies, before, strict=True)] == [5, 5]
+
+
+@pytest.mark.parametrize("holder", [0, 1])
+@pytest.mark.parametrize("seconds", [1, 5], ids=["stops in it", "walks through"])
+def test_control_feels_a_flag_that_another_players_aura_keeps_setting(seconds, holder):
+    game = Game()
+
+    def slow(arbiter, space, data):
+        arbiter.bodies[0].is_inside = True
+
+    game.setup(lambda room, space: space.on_collision(1, 2, pre_solve=slow))
+
+    @game.avatar
+    def person(room, space, player):
+        body = ball(space, (0, 0) if player.seat == holder else (-4, 1), collision_type=1)
+        body.is_inside, body.healed = False, 0
+        return body
+
+    @game.control
+    def play(room, me, dt):
+        body = me.body
+        body.velocity = (1 if body.is_inside else 4) * me.axis.x, 0
+        body.healed += body.is_inside
+        body.is_inside = False
+        if "Space" in me.pressed:
+            room.space.add(sword_of(body))
+
+    def healed(world, players):
+        world.run(1)
+        tap(world, players[holder])
+        world.run(1)
+        go(world, players[1 - holder], "ArrowRight", seconds)
+        world.run(2)
+
+    alone, sim = OneMachine(game, 2), Sim(game, rtt=0.25)
+    healed(alone, alone.players)
+    healed(sim, [sim.join("ann"), sim.join("bob")])
+    expected = alone.players[1 - holder].body.healed
+    assert expected > 100
+    assert sim.peers[1 - holder].room.me.body.healed == pytest.approx(expected, rel=0.15)
+
+
+@both_modes
+@pytest.mark.parametrize("rtt", [0.04, 0.25])
+def test_control_uses_up_each_thrown_gift_once(rtt, predict):
+    game = Game(predict=predict)
+
+    def catch(arbiter, space, data):
+        catcher, gift = arbiter.bodies
+        catcher.has_gift = True
+        space.add_post_step_callback(lambda *_: space.remove(gift, *gift.shapes), gift)
+
+    game.setup(lambda room, space: space.on_collision(1, 3, begin=catch))
+
+    @game.avatar
+    def person(room, space, player):
+        body = ball(space, (8 * player.seat - 4, 0), collision_type=1)
+        body.has_gift, body.used = False, 0
+        return body
+
+    @game.control
+    def play(room, me, dt):
+        if me.body.has_gift:
+            me.body.has_gift = False
+            me.body.used += 1
+        if "Space" in me.pressed:
+            ball(room.space, (-3, 0), 0.1, sensor=True, collision_type=3).velocity = 10, 0
+
+    sim = Sim(game, rtt=rtt, jitter=0.01)
+    ann, _ = sim.join("ann"), sim.join("bob")
+    for _ in range(10):
+        sim.run(1)
+        tap(sim, ann)
+    sim.run(3)
+    assert [peer.room.players[2].body.used for peer in sim.peers] == [10, 10]

@@ -30,3 +30,8 @@ def test_a_shot_that_a_restarted_relay_has_lost_keeps_its_attributes_in_rewinds(
 @pytest.mark.parametrize("seed", [9613, 9645], ids=["undone by late input", "gone before it came"])
 def test_a_deep_rewind_ends_on_the_relays_last_word(seed):
     play(seed, predict=True, rtt=0.25)
+
+
+@pytest.mark.thorough
+def test_what_a_collision_added_stays_though_its_report_waited_beyond_any_rewind():
+    play(12317, predict=True, rtt=0.25)

@@ -23,7 +23,7 @@ class Leaps:
         self._tick = 0
 
     def send(self) -> None:
-        """After the game's own code. A callback's teleport is void with its collision."""
+        """After `control`. A teleport by a callback or by `step` is void with all else they did."""
         avatar, tick = self._scene.registry.avatars.get(self._session.me), self._session.clock.tick
         if avatar and avatar.mine and self._scene.dirty.flags.get(avatar, 0) & TELEPORTED:
             if tick != self._tick + 1:  # A game that keeps placing it will do so again.

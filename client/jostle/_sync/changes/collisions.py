@@ -51,10 +51,10 @@ class Meeting:
     def shapes(self) -> list[Thing]:
         self.is_first = self.phase == "separate" or self.arbiter.is_first_contact
         shapes: list[Thing] = list(map(tag_of, self.arbiter.shapes))
-        self.met: tuple[Ref, ...] = tuple(s.ref for s in shapes if s.ref and not self._has_left(s))
+        self.met: tuple[Ref, ...] = tuple(s.ref for s in shapes if s.ref and not self.has_left(s))
         return shapes
 
-    def _has_left(self, shape: Thing) -> bool:
+    def has_left(self, shape: Thing) -> bool:
         """A `separate` that a removal has caused does not come too late for that shape."""
         return self.phase == "separate" and self.arbiter.is_removal and not belongs(shape)
 
@@ -83,8 +83,7 @@ class Meeting:
         entities = self.entities
         self.contested = not all(map(self._host.has_alone, entities))
         self.lasts = not self.is_first
-        elsewhere = not any(self._has_left(each) or _is_unheard_of(each) for each in self.shapes)
-        self.own = tuple((e.whole.number, e.epoch) for e in entities if e.mine and elsewhere)
+        self.own = tuple((each.whole.number, each.epoch) for each in entities if each.mine)
         if Reach.GUESS in reaches and not self._host.adopts_guesses:
             return False
         if Reach.DECORATION in reaches or not (entities or Reach.GUESS in reaches):
@@ -177,6 +176,8 @@ class Collisions:
             meeting.contact, meeting.is_paired = self._pairing.begin(key), True
         elif meeting.ends and not meeting.is_paired:
             meeting.contact = number_of(key, 1)  # Its `begin` may have counted in another tab.
+        if any(meeting.has_left(each) or _is_unheard_of(each) for each in meeting.shapes):
+            meeting.own = ()
 
     def _is_old_news(self, meeting: Meeting) -> bool:
         """Whether the contact begins or ends in this tab only, as a body has been put in place."""
@@ -208,7 +209,7 @@ class Collisions:
         return judge
 
     def _judge(self, meeting: Meeting, first: Entity, second: Entity) -> bool:
-        if len(wielders := meeting.wielders) == 1:
+        if meeting.phase == "begin" and len(wielders := meeting.wielders) == 1:
             return wielders[0].mine
         own, copy = (first, second) if first.mine else (second, first)
         own_lies, copy_lies = own.sent.resting or _is_fixture(own), _lies_still(copy)

@@ -292,6 +292,8 @@ class Verdicts:
 
     def _counts(self, context: Context, change: Change) -> bool:
         fate = self.fate(context, change)
+        if fate is Fate.COUNTS and context.meeting:
+            self.hunches.forget(change.thing.cells.get(change.key))
         if fate is Fate.PRIVATE or fate is Fate.COUNTS:
             return fate is Fate.COUNTS
         cell = self._replica.cell(change.thing, change.key, change.old)
@@ -300,7 +302,8 @@ class Verdicts:
             at_once = hand or context.role in (Role.BUILD, Role.GREETING)
             self._replica.guess(cell, ticks := 0 if at_once else self.patience(context))
             if context.role is Role.COLLISION and is_attribute(change.thing, change.key):
-                self.hunches.note(cell, ticks)
+                lasts = bool(context.meeting and context.meeting.lasts)
+                self.hunches.note(cell, ticks, lasts=lasts)
         elif fate is Fate.LOCAL:
             self._replica.keep_local(cell)
         elif not cell.is_spoken_of:

@@ -6,6 +6,7 @@ from math import inf
 
 from jostle._authoring.context import Context, Role
 from jostle._physics import motion
+from jostle._physics.space import jointed_to
 from jostle._protocol import actions as a
 from jostle._protocol import messages as m
 from jostle._protocol.changes import POSE
@@ -144,7 +145,10 @@ class SimulatedMoves(Moves):
                 return []
             self._scene.smoothing.jumped(entity)
             is_own = context.player == self._session.me and entity.whole is entity
-            return [leap_of(entity)] if is_own else []
+            # The relay would place it alone, and so tear it from what it is jointed to.
+            ends = (end for member in entity.members for end in jointed_to(member.body))
+            is_free = all((e := self._scene.registry.of(end)) and e.whole is entity for end in ends)
+            return [leap_of(entity)] if is_own and is_free else []
         ticks = self._pushes.simulated.setdefault((context.player, entity), [])
         sudden = tick - (ticks[-1] if ticks else -inf) > _STEADY_TICKS
         ticks.append(tick)

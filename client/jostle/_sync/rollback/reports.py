@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from jostle._protocol.records import STEPS_PER_SECOND
 from jostle._sync.net.session import Session
@@ -37,6 +38,8 @@ class Reports:
         self._repeats = Repeats()
         self._waiting: list[Report] = []
         self._settled_to = -1
+        self.held_from = inf
+        """The tick of the first of this tab's own that has settled, and has yet to be sent."""
         self._reported_to: dict[Entity, int] = {}
         """The tick up to which a body's earlier owners have reported."""
         self._last_owner: dict[Entity, tuple[int, int]] = {}
@@ -66,7 +69,8 @@ class Reports:
         settled = self._inputs.of(player).settled
         return self._clock.tick - WINDOW if settled is None else settled
 
-    def settle(self, settled: int) -> None:
+    def settle(self, settled: int, *, is_last: bool = False) -> None:
+        """What this tab made of a key waits for another's report of what it was made from."""
         for tick in sorted(each for each in self._found if each <= settled):
             for key, report in self._found.pop(tick).items():
                 old = (
@@ -77,15 +81,22 @@ class Reports:
                 self._waiting += [] if old else [report]
         self._settled_to = settled
         waiting, self._waiting = self._waiting, []
+        awaited: set[Key] = set()
+        self.held_from = inf
         for report in waiting:
             if not report.witness:
-                report.send()
+                if is_last or (self.held_from == inf and awaited.isdisjoint(report.keys)):
+                    report.send()
+                else:
+                    self.held_from = min(self.held_from, report.tick)
+                    self._waiting.append(report)
             elif (witness := report.witness()) and report.tick > self._reported_to.get(witness, -1):
                 owner = witness.owner or self._last_owner.get(witness, (0, 0))[0]
                 if owner == self._session.me:
                     report.send()
                 elif self._settled(owner) < report.tick > self._clock.tick - _KEPT_TICKS:
                     self._waiting.append(report)
+                    awaited.update(report.keys)
 
     def unreported(self) -> set[Key]:
         """What has settled here, and waits for a silent witness. The word cannot hold it yet."""

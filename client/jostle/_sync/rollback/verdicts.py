@@ -38,7 +38,7 @@ from .journal import Journal, put
 from .names import RememberedNames, cause_of
 from .pushes import SimulatedMoves
 from .reports import Report, Reports
-from .ticks import WINDOW, Phase, moment
+from .ticks import HISTORY, WINDOW, Phase, moment
 
 _ADDED = "#added"
 
@@ -176,7 +176,9 @@ class SettledVerdicts(Verdicts):
 
     def _report(self, deed: Deed) -> None:
         if deed.changes or deed.effects:
-            self._reports.add(None, Report(deed.tick, None, partial(self._publish, [deed], None)))
+            keys = [(change.thing, change.key) for change in deed.changes]
+            send = partial(self._publish, [deed], None)
+            self._reports.add(None, Report(deed.tick, None, send, keys))
 
     # From the simulation
 
@@ -324,6 +326,8 @@ class SettledVerdicts(Verdicts):
             kept = {(thing, c.PRESENCE): True for thing in (*deed.captured, *deed.motions)}
             if kept:
                 journal.schedule(when, partial(journal.write, kept), doubt=False)
+                if first.tick < self._session.clock.tick - HISTORY:
+                    journal.write_for_good(kept)  # It waited for so long that no rewind reaches it.
             for thing, then in deed.motions.items():
                 journal.schedule(when, partial(put, thing.part, then), doubt=False)
 
