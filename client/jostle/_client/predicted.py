@@ -1,5 +1,6 @@
 """One round in one tab of a game with `predict=True`. No other game imports this."""
 
+from itertools import groupby
 from math import inf
 
 from jostle._authoring.context import HANDS
@@ -279,11 +280,8 @@ class PredictedWorld(World):
             self._beat, savepoint = tick, history.at(self._settled())
             self._send_changes()
             if self._sent < savepoint.tick <= self._settled() and savepoint.tick % SAVE_TICKS == 0:
-                # Each in turn, as any of them may be the one at which a tab compares keys.
-                for each in [each.tick for each in history.savepoints]:
-                    if self._sent < each <= savepoint.tick and each % SAVE_TICKS == 0:
-                        self._settle(each)
                 self._sent = savepoint.tick
+                self._settle(savepoint.tick)
                 self.sender.send_settled(savepoint)
             self._reconcile()
         if self._roster.me.seat is not None or self.scene.registry.mine:
@@ -293,9 +291,13 @@ class PredictedWorld(World):
         self.pacing.advise(self.scene.space.reading.awake, len(self.scene.registry.avatars))
 
     def _settle(self, tick: int, *, is_last: bool = False) -> None:
+        """Each is dated by the first savepoint that has it, as tabs compare keys at any of them."""
         self.outbox.flush()
-        self.reports.settle(tick, is_last=is_last)
-        self.outbox.flush(tick)
+        due = self.reports.settle(tick, is_last=is_last)
+        for saved, reports in groupby(due, key=lambda each: each.tick + -each.tick % SAVE_TICKS):
+            for report in reports:
+                report.send()
+            self.outbox.flush(min(saved, tick))
 
     def _reconcile(self) -> None:
         """A player who has fallen silent is not waited for."""

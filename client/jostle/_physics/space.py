@@ -5,11 +5,13 @@ from array import array
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
+from types import FrameType
 from typing import Any, Protocol
 
 import pymunk
 
 from jostle._physics import internals
+from jostle.errors import UsageError
 
 from . import membership
 from .batch_writes import notice_batch_writes
@@ -66,6 +68,7 @@ class Space(pymunk.Space):
 
     _tag: Any = None
     _own_attributes: frozenset[str] = frozenset()
+    _reserved: frozenset[str] = frozenset()
 
     def __init__(self, view: float, keeper: Keeper) -> None:
         super().__init__()
@@ -98,6 +101,8 @@ class Space(pymunk.Space):
         self.reading = self.read()
         """Every body as the last step left it."""
         self.revision_read = self.revision
+        added = (vars(self).keys() - pymunks) | _METHODS
+        self._reserved = frozenset(name for name in added if name[0] != "_")
         self._not_pymunks = vars(self).keys() - pymunks
         self._own_attributes = frozenset([*vars(self), "_own_attributes"])
 
@@ -107,6 +112,8 @@ class Space(pymunk.Space):
         return object.__new__, (pymunk.Space,), state
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._reserved and not _is_jostles(sys._getframe(1)):
+            raise UsageError(f"Jostle uses space.{name} itself. Choose another name.")
         if name in self._own_attributes or not (tag := self._tag):
             object.__setattr__(self, name, value)
             return
@@ -310,3 +317,11 @@ def first_in_line(
     hits = space.segment_query(start, start + reach, 0, pymunk.ShapeFilter())
     solid = [hit for hit in hits if hit.shape.body is not body and not hit.shape.sensor]
     return min(solid, key=lambda hit: hit.alpha).shape.body if solid else None
+
+
+# Taken now, as the class later gains a descriptor for each of a game's attributes that is watched.
+_METHODS = vars(Space).keys() - set(dir(pymunk.Space))
+
+
+def _is_jostles(caller: FrameType) -> bool:
+    return str(caller.f_globals.get("__name__")).startswith("jostle.")

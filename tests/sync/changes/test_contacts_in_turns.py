@@ -293,3 +293,50 @@ def test_control_uses_up_each_thrown_gift_once(rtt, predict):
         tap(sim, ann)
     sim.run(3)
     assert [peer.room.players[2].body.used for peer in sim.peers] == [10, 10]
+
+
+@pytest.mark.parametrize(("every", "rtt"), [(6, 0.1), (15, 0.25)])
+@pytest.mark.parametrize("heals_by_sum", [False, True])
+def test_two_who_shoot_each_other_while_healing_have_each_hit_counted(heals_by_sum, every, rtt):
+    game = Game(predict=True)
+
+    def wound(arbiter, space, data):
+        victim, shot = arbiter.bodies
+        victim.health -= 10
+        victim.wounds += 1
+        space.add_post_step_callback(lambda *_: space.remove(shot, *shot.shapes), shot)
+
+    game.setup(lambda room, space: space.on_collision(1, 3, begin=wound))
+
+    @game.avatar
+    def person(room, space, player):
+        body = ball(space, (8 * player.seat - 4, 0), collision_type=1)
+        body.health, body.wounds, body.wait, body.shots = 0, 0, 0, 0
+        return body
+
+    @game.control
+    def play(room, me, dt):
+        body, way = me.body, 1 - 2 * me.seat
+        if heals_by_sum:
+            body.health += 1
+        else:
+            body.health = min(body.health + 1, 9999)
+        if body.wait:
+            body.wait -= 1
+        elif "Space" in me.keys:
+            body.wait = every - 1
+            body.shots += 1
+            shot = ball(room.space, (-3 * way, 0), 0.1, sensor=True, collision_type=3)
+            shot.velocity = 15 * way, 0
+
+    sim = Sim(game, rtt=rtt, jitter=0.005)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(1)
+    for peer in peers:
+        peer.key_down("Space")
+    sim.run(4)
+    for peer in peers:
+        peer.key_up("Space")
+    sim.run(3)
+    bodies = [player.body for peer in peers for player in peer.room.players.values()]
+    assert [(body.shots, body.wounds) for body in bodies] == [(240 // every,) * 2] * 4

@@ -5,7 +5,7 @@ import pytest
 from doings import both_modes, both_trips, tap
 from scenes import STEP, assert_agree, ball, box, floor, trace, walker
 
-from jostle import Game
+from jostle import Game, UsageError
 from jostle.testing import Sim
 
 
@@ -300,3 +300,10 @@ def test_a_list_keeps_what_control_adds_as_it_takes_a_body_that_another_has_chan
     bob.key_down("Space")
     sim.run(1)
     assert [peer.room.space.log for peer in sim.peers] == [[1, 2]] * 2
+
+
+@pytest.mark.parametrize("name", ["busy", "revision", "read"])
+def test_an_attribute_of_the_space_cannot_take_a_name_that_jostle_uses(name):
+    space = Sim(Game()).join().room.space
+    with pytest.raises(UsageError, match=f"space.{name} itself"):
+        setattr(space, name, 3)

@@ -16,6 +16,9 @@ from .ticks import WINDOW
 
 # How long a report waits for a silent witness to be replaced. Raising it outlasts longer outages.
 _KEPT_TICKS = 10 * STEPS_PER_SECOND
+# How long this tab's own wait for it. Two tabs may each wait for the other, so raising it keeps
+# order over longer round trips, and lets both fall further behind.
+_HELD_TICKS = 24
 
 
 @dataclass(slots=True)
@@ -26,6 +29,8 @@ class Report:
     send: Callable[[], None]
     keys: Sequence[Key] = ()
     """What it has changed."""
+    assigned: Sequence[Key] = ()
+    """Those of them that this tab's own code has set outright, and not by a sum."""
 
 
 class Reports:
@@ -69,8 +74,8 @@ class Reports:
         settled = self._inputs.of(player).settled
         return self._clock.tick - WINDOW if settled is None else settled
 
-    def settle(self, settled: int, *, is_last: bool = False) -> None:
-        """What this tab made of a key waits for another's report of what it was made from."""
+    def settle(self, settled: int, *, is_last: bool = False) -> list[Report]:
+        """Returns those that are to be sent now, in order."""
         for tick in sorted(each for each in self._found if each <= settled):
             for key, report in self._found.pop(tick).items():
                 old = (
@@ -80,23 +85,35 @@ class Reports:
                 )
                 self._waiting += [] if old else [report]
         self._settled_to = settled
-        waiting, self._waiting = self._waiting, []
-        awaited: set[Key] = set()
-        self.held_from = inf
-        for report in waiting:
-            if not report.witness:
-                if is_last or (self.held_from == inf and awaited.isdisjoint(report.keys)):
-                    report.send()
+        return self._due(is_last)
+
+    def _due(self, is_last: bool) -> list[Report]:
+        """An assignment waits for another's report of an earlier change, which would undo it."""
+        waiting, self._waiting, self.held_from = self._waiting, [], inf
+        due, awaited = [], set[Key]()
+        for report in sorted(waiting, key=lambda each: each.tick):
+            if (author := self._author(report)) == self._session.me:
+                if is_last or (self.held_from == inf and awaited.isdisjoint(report.assigned)):
+                    due.append(report)
                 else:
                     self.held_from = min(self.held_from, report.tick)
                     self._waiting.append(report)
-            elif (witness := report.witness()) and report.tick > self._reported_to.get(witness, -1):
-                owner = witness.owner or self._last_owner.get(witness, (0, 0))[0]
-                if owner == self._session.me:
-                    report.send()
-                elif self._settled(owner) < report.tick > self._clock.tick - _KEPT_TICKS:
-                    self._waiting.append(report)
+            elif author is not None and self._is_awaited(report, author):
+                self._waiting.append(report)
+                if report.tick > self._settled_to - _HELD_TICKS:
                     awaited.update(report.keys)
+        return due
+
+    def _author(self, report: Report) -> int | None:
+        """None if an earlier owner has reported it."""
+        if not report.witness:
+            return self._session.me
+        if (witness := report.witness()) and report.tick > self._reported_to.get(witness, -1):
+            return witness.owner or self._last_owner.get(witness, (0, 0))[0]
+        return None
+
+    def _is_awaited(self, report: Report, author: int) -> bool:
+        return self._settled(author) < report.tick > self._clock.tick - _KEPT_TICKS
 
     def unreported(self) -> set[Key]:
         """What has settled here, and waits for a silent witness. The word cannot hold it yet."""
@@ -104,7 +121,8 @@ class Reports:
 
     def restart(self, tick: int) -> None:
         """What was found before a gap can no longer be taken back."""
-        self.settle(max(self._found, default=0))
+        for report in self.settle(max(self._found, default=0)):
+            report.send()
         self._settled_to = tick
         self._reported_to = {e: min(at, tick) for e, at in self._reported_to.items()}
 

@@ -178,7 +178,8 @@ class SettledVerdicts(Verdicts):
         if deed.changes or deed.effects:
             keys = [(change.thing, change.key) for change in deed.changes]
             send = partial(self._publish, [deed], None)
-            self._reports.add(None, Report(deed.tick, None, send, keys))
+            assigned = [(e.thing, e.key) for e in deed.changes if not lines.sums(e.line)]
+            self._reports.add(None, Report(deed.tick, None, send, keys, assigned))
 
     # From the simulation
 
