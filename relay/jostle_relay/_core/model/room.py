@@ -1,7 +1,7 @@
 """What a room holds, grouped by the layer that writes it, and how it tells its members."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import floor, inf
 from random import Random
@@ -135,7 +135,7 @@ class Refereeing:
     state: bytes | None = None
     calls: dict[int, PendingCall] = field(default_factory=dict)
     counted: dict[bytes, None] = field(default_factory=dict)
-    hits: dict[tuple[str, tuple[int, int]], tuple[int, float]] = field(default_factory=dict)
+    hits: Recent[tuple[str, tuple[int, int]]] = field(default_factory=Recent)
 
 
 @dataclass(slots=True)
@@ -186,8 +186,8 @@ class Structure:
     """Written by `model.parts`, `rooms.changes`, `rooms.pushes` and `dispatch.edits`."""
 
     parts: dict[int, Body] = field(default_factory=dict)
-    removed: Recent = field(default_factory=Recent)
-    collisions: Recent = field(default_factory=Recent)
+    removed: Recent[Hashable] = field(default_factory=Recent)
+    collisions: Recent[Hashable] = field(default_factory=Recent)
     contacts: dict[int, None] = field(default_factory=dict)
     """Those whose `begin` has counted, and whose `separate` has yet to."""
     pushed: dict[Body, None] = field(default_factory=dict)

@@ -56,7 +56,8 @@ def replay(room: Room, recovery: Recovery) -> list[tuple[Channel, m.Upward]]:
     held = [(tick, link, each) for link, queue in recovery.held.items() for tick, each in queue]
     recovery.replaying = True
     if held:
-        room.referee.hits |= {key: (player, room.now) for key, player in recovery.hits.items()}
+        for key, player in recovery.hits.items():
+            room.referee.hits.note(key, player, room.now)
         for member in room.members.values():
             if member.link:
                 member.link.fall_behind()

@@ -16,7 +16,7 @@ from jostle._protocol.wire import encode
 from jostle_relay._core import authority
 from jostle_relay._core.model.context import Context, check_size
 from jostle_relay._core.model.errors import RefusalError
-from jostle_relay._core.model.recent import KEPT_SECONDS, SAME_HIT_SECONDS
+from jostle_relay._core.model.recent import SAME_HIT_SECONDS
 from jostle_relay._core.model.room import PendingCall, Room
 from jostle_relay._core.model.state import Member
 
@@ -128,8 +128,7 @@ def used_up(room: Room, body: int) -> None:
 
 
 def latest_hits(room: Room) -> tuple[tuple[str, tuple[int, int], int], ...]:
-    recently = room.now - SAME_HIT_SECONDS
-    return tuple((*key, id) for key, (id, time) in room.referee.hits.items() if time > recently)
+    return tuple((*key, id) for key, id in room.referee.hits.latest(room.now).items())
 
 
 def revived(room: Room, body: int) -> None:
@@ -161,15 +160,11 @@ def _is_echo(room: Room, member: Member, call: Call, then: float) -> bool:
     # So the player's time away counts as another reporter, under the negative of their id.
     epochs = zip(call.hit, call.epochs or (), strict=False)
     lent = any((b := room.bodies.get(n)) and b.was_lost_by(member.id, e) for n, e in epochs)
-    reporter, since = (-member.id, then - SAME_HIT_SECONDS) if lent else (member.id, recently)
+    reporter, when = (-member.id, then) if lent else (member.id, room.now)
     hits, key = room.referee.hits, (call.rule, call.hit)
-    who, when = hits.get(key, (reporter, 0))
-    if who != reporter and when > since:
+    if hits.by_another(key, reporter, when):
         return True
-    hits.pop(key, None)
-    hits[key] = (reporter, room.now)
-    while hits[oldest := next(iter(hits))][1] < room.now - KEPT_SECONDS:
-        del hits[oldest]
+    hits.note(key, reporter, room.now)
     return False
 
 
