@@ -78,7 +78,7 @@ class InterpolatedWorld(World):
         self.replica = Replica(scene, session, tab.attribute_codec, self.timeline, self.aspects)
         fields = ForceFields(scene, clock) if runner.hooks.step else None
         self.moves = Moves(scene, session, self.riders, copies, ownership, self.pushes, fields)
-        Collisions(scene, clock, runner, self.auto_claim.will_take, self._is_referee)
+        Collisions(scene, clock, runner, self.auto_claim.will_take, lambda: tab.referee.is_here)
         channel = self._add_channel()
         channel.packer.despawning.connect(self.hits.despawned)
         self.verdicts = Verdicts(scene, session, tab.roster, runner, channel)
@@ -86,9 +86,6 @@ class InterpolatedWorld(World):
         self._has_news = False
         """Whether another tab's change has been played since the game's code last ran."""
         self.replica.played.append(self._played)
-
-    def _is_referee(self) -> bool:
-        return self._tab.referee.appointment.player == self._session.me
 
     def _played(self, changed: Changed) -> None:
         self._has_news |= not changed.serial

@@ -31,7 +31,7 @@ from jostle._sync.rollback.stand_ins import (
     SimulatedCopies,
     TimedPlatforms,
 )
-from jostle._sync.rollback.ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase
+from jostle._sync.rollback.ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase, saved_at
 from jostle._sync.rollback.verdicts import SettledVerdicts
 from jostle._sync.rollback.words import SettledReplica
 from jostle._sync.scene.entity import Entity
@@ -294,7 +294,7 @@ class PredictedWorld(World):
         """Each is dated by the first savepoint that has it, as tabs compare keys at any of them."""
         self.outbox.flush()
         due = self.reports.settle(tick, is_last=is_last)
-        for saved, reports in groupby(due, key=lambda each: each.tick + -each.tick % SAVE_TICKS):
+        for saved, reports in groupby(due, key=lambda each: saved_at(each.tick)):
             for report in reports:
                 report.send()
             self.outbox.flush(min(saved, tick))

@@ -164,7 +164,7 @@ class World(ABC):
         )
         self.events = Events(session, runner, tab.codec, acting)
         self.players = PlayerCommands(session, tab.codec, acting)
-        self.visibility = VisibilityCommands(session, acting, tab.referee)
+        self.visibility = VisibilityCommands(acting, tab.referee)
         self.dice = Dice(scene, self._clock, runner, runner.output, acting)
 
     def take_over(self) -> None:

@@ -44,35 +44,28 @@ class Transactions:
     ) -> None:
         """Whatever `function` or `vet` raises leaves the space as it was."""
         with self._verdicts.hunches.hidden():
-            self._transact(context, function, vet, send)
-
-    def _transact(
-        self,
-        context: Context,
-        function: Callable[[], object],
-        vet: Callable[[tuple[a.Effect, ...]], None],
-        send: Callable[[], None],
-    ) -> None:
-        deeds = self._recorder.referees = []
-        try:
-            self._runner.run(context, self._run, function)
-            self._recorder.finish(deeds)
-            moves = self._moves_in(context, deeds)
-            parcel = self._packer.pack(self._verdicts.sift(deeds)) if deeds else Parcel()
-            vet((*parcel.effects, *[_A_MOVE] * len(moves)))
-        except BaseException:
-            self._verdicts.undo(deeds)
-            raise
-        finally:
-            self._recorder.referees = []
-        self._verdicts.keep(deeds, parcel)
-        parcel.items[:0] = [each for move in moves for each in self._moves.carry_out(context, move)]
-        self.outbox.add_to_commit(parcel)
-        send()
-        self.outbox.sent(parcel)
-        for entity in self._secrets(parcel):
-            self._spawning.remove(entity)
-        self._verdicts.announce()
+            deeds = self._recorder.referees = []
+            try:
+                self._runner.run(context, self._run, function)
+                self._recorder.finish(deeds)
+                moves = self._moves_in(context, deeds)
+                parcel = self._packer.pack(self._verdicts.sift(deeds)) if deeds else Parcel()
+                vet((*parcel.effects, *[_A_MOVE] * len(moves)))
+            except BaseException:
+                self._verdicts.undo(deeds)
+                raise
+            finally:
+                self._recorder.referees = []
+            self._verdicts.keep(deeds, parcel)
+            parcel.items[:0] = [
+                each for move in moves for each in self._moves.carry_out(context, move)
+            ]
+            self.outbox.add_to_commit(parcel)
+            send()
+            self.outbox.sent(parcel)
+            for entity in self._secrets(parcel):
+                self._spawning.remove(entity)
+            self._verdicts.announce()
 
     def add_steady_pushes(self) -> None:
         self.outbox.add_to_commit(Parcel([*self._moves.due(by_step=True)]))

@@ -147,6 +147,10 @@ class Referee:
         if not self._runner.context.by_referee:
             self._working = None
 
+    @property
+    def is_here(self) -> bool:
+        return self.appointment.player == self._session.me
+
     def appointed(self, referee: m.Referee) -> None:
         self.appointment, self._working = referee, None
         self._head = self._packed = self._committed
@@ -200,7 +204,7 @@ class Referee:
     def step(self) -> None:
         """Run the game's `step`, if that falls to this tab."""
         step, run = self._runner.hooks.step, m.Run(0, 0, "step", b"")
-        mine = self.appointment.player == self._session.me and self._session.online
+        mine = self.is_here and self._session.online
         if step and mine and self._is_ready and not self._stuck.refuses(run):
             refusal = self._settle(run, partial(self._transact, 0, _STEP, step, STEP))
             if refusal:
@@ -296,7 +300,7 @@ class Referee:
 
     def flush(self) -> None:
         """Send what `step` has done since the last commit."""
-        if self.appointment.player == self._session.me and self._runner.hooks.step:
+        if self.is_here and self._runner.hooks.step:
             self.transactions.add_steady_pushes()
             changed = (self._packed or self._initial) != (self._head or self._initial)
             if changed or self.transactions.outbox.has_commit:

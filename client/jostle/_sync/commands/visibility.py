@@ -4,7 +4,6 @@ from jostle import visibility
 from jostle._authoring import checks
 from jostle._protocol import actions as a
 from jostle._protocol import ids
-from jostle._sync.net.session import Session
 from jostle.errors import UsageError
 
 from .acting import Acting, Named
@@ -12,8 +11,7 @@ from .referee import Referee
 
 
 class VisibilityCommands:
-    def __init__(self, session: Session, acting: Acting, referee: Referee) -> None:
-        self._session = session
+    def __init__(self, acting: Acting, referee: Referee) -> None:
         self._acting = acting
         self._referee = referee
 
@@ -30,18 +28,15 @@ class VisibilityCommands:
         self._acting.do(a.SetViewpoint(self._number(name), bool(on)))
 
     def change_default(self, rule: visibility.Rule, add: bool) -> None:
-        if self._acting.context(may_wait=True) and not self._is_referee():
+        if self._acting.context(may_wait=True) and not self._referee.is_here:
             raise UsageError("Only the referee changes the default visibility. Do it in a rule.")
         self._acting.do(a.ChangeDefault(visibility._describe(rule), add))
-
-    def _is_referee(self) -> bool:
-        return self._referee.appointment.player == self._session.me
 
     def _number(self, name: Named) -> int:
         if not self._acting.context(may_wait=True):
             return -1
-        if not self._is_referee() and not self._acting.find(name).mine:
+        if not self._referee.is_here and not self._acting.find(name).mine:
             raise UsageError(
                 f"Only the owner of {name!r} or the referee says who may see it. Do it in a rule."
             )
-        return self._acting.number(name, unseen=self._is_referee())
+        return self._acting.number(name, unseen=self._referee.is_here)

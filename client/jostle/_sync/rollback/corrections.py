@@ -31,7 +31,7 @@ from .inputs import Inputs
 from .journal import Journal, put
 from .resting import Resting, error
 from .spots import give_way
-from .ticks import AHEAD, HISTORY, SAVE_TICKS, WINDOW, Phase, moment, tick_of
+from .ticks import AHEAD, HISTORY, WINDOW, Phase, moment, saved_at, tick_of
 
 # A larger error is worth a rewind. Raising it rewinds less often, and lets tabs differ more.
 _WRONG_VIEWS = 1 / 2000
@@ -92,7 +92,7 @@ class Corrections:
         if snapshot.late:
             self.resting.distrust(self._clock.tick + HISTORY)
         if told:
-            self._tell(tick + -tick % SAVE_TICKS, told)
+            self._tell(saved_at(tick), told)
 
     def _take(self, entity: Entity, record: Record, delta: bytes, tick: int) -> Motion:
         entity.track.rebase(MOTION.unpack(record.motion))

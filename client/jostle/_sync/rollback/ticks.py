@@ -27,3 +27,8 @@ def moment(tick: int, phase: Phase) -> int:
 
 def tick_of(moment: int) -> int:
     return moment // 3
+
+
+def saved_at(tick: int) -> int:
+    """The tick of the first savepoint that holds what happened in this one."""
+    return tick + -tick % SAVE_TICKS
