@@ -1,9 +1,12 @@
 """A contact's `begin` and `separate` count once each, whatever they do and whoever sees them."""
 
+from random import Random
+
 import pymunk
 import pytest
+from courses import plate, range_of, walk_of
 from doings import both_modes, tap
-from scenes import OneMachine, ball, box, floor, walker
+from scenes import OneMachine, ball, box, floor, trace, walker
 
 from jostle import Game
 from jostle.testing import Sim
@@ -340,3 +343,125 @@ def test_two_who_shoot_each_other_while_healing_have_each_hit_counted(heals_by_s
     sim.run(3)
     bodies = [player.body for peer in peers for player in peer.room.players.values()]
     assert [(body.shots, body.wounds) for body in bodies] == [(240 // every,) * 2] * 4
+
+
+@both_modes
+def test_a_body_that_a_rule_puts_on_a_plate_and_takes_off_is_counted(predict):
+    def level(space):
+        space.log = []
+        plate(space, 2)
+        space.on_collision(
+            2,
+            1,
+            begin=lambda arbiter, space, data: space.log.append("on"),
+            separate=lambda arbiter, space, data: space.log.append("off"),
+        )
+
+    game, start = walk_of(level, predict, 0.1)
+
+    @game.rule
+    def put(room, sender, x):
+        room.teleport(room.players[sender].avatar, (x, 0.5))
+
+    sim = start()
+    bob = sim.peers[1]
+    bob.key_up("ArrowRight")
+    for x in (0, 5):
+        bob.room.call(put, x)
+        sim.run(2)
+    assert [peer.room.space.log for peer in sim.peers] == [["on", "off"]] * 2
+
+
+def count_contacts(space, kind):
+    def on(arbiter, space, data):
+        space.count += 1
+
+    def off(arbiter, space, data):
+        space.count -= 1
+
+    space.count = 0
+    space.on_collision(1, kind, begin=on, separate=off)
+
+
+def test_a_player_who_leaves_is_off_the_plate():
+    sim = walk_of(lambda space: (plate(space, 2), count_contacts(space, 2)), False, 0.1)[1]()
+    ann, bob = sim.peers
+    sim.run(1)
+    bob.key_up("ArrowRight")
+    sim.run(1)
+    assert ann.room.space.count == 1
+    bob.leave()
+    sim.run(2)
+    assert ann.room.space.count == 0
+
+
+@pytest.mark.grid(3)
+@pytest.mark.parametrize("loss", [0, 0.02])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_count_of_contacts_is_right_after_a_scramble_for_crates(seed, loss):
+    def pen(space):
+        for x in (-10, 1):
+            space.add(pymunk.Segment(space.static_body, (x, 0), (x, 2), 0.5))
+        for x in (-6, -2):
+            box(space, (x, 0.5), collision_type=2)
+        count_contacts(space, 2)
+
+    random, sim = Random(seed), Sim(walk_of(pen, False, 0.1)[0], seed=seed, rtt=0.1, loss=loss)
+    peers = [sim.join("ann"), sim.join("bob")]
+    counts = set()
+    for _ in range(30):
+        random.choice(peers).stick((random.choice([-1, 1]), 0))
+        counts |= set(trace(sim, 0.3, lambda: peers[0].room.space.count))
+    for peer in peers:
+        peer.stick((0, 0))
+        peer.set_link(loss=0)
+    sim.run(2)
+    for n, peer in enumerate(peers):
+        peer.room.teleport(peer.room.me.avatar, (5 + 2 * n, 0.5))
+    sim.run(3)
+    assert max(counts) > 0
+    assert [peer.room.space.count for peer in peers] == [0, 0]
+
+
+def test_a_separate_that_changes_nothing_still_ends_its_contact():
+    def score(arbiter, space, data):
+        space.count += 1
+
+    def level(space):
+        space.count = 0
+        plate(space, 1)
+        space.on_collision(1, 2, begin=score, separate=lambda *_: None)
+
+    sim = walk_of(level, False, 0.1)[1]()
+    for way in (1, -1, 1):
+        sim.peers[1].key_up("ArrowRight")
+        sim.peers[1].stick((way, 0))
+        sim.run(1.5)
+    sim.run(0.5)
+    assert [peer.room.space.count for peer in sim.peers] == [3, 3]
+
+
+@both_modes
+def test_a_wildcard_begins_and_ends_from_both_sides(predict):
+    def build(game, room, space):
+        box(space, (0, 0), (9, 1), body_type=pymunk.Body.STATIC, sensor=True, collision_type=1)
+        count_contacts(space, None)
+
+    game, _ = range_of(build, predict)
+    sim = Sim(game, rtt=0.1)
+    ann, bob = sim.join("ann"), sim.join("bob")
+    tap(sim, bob)
+    counts = trace(sim, 3, lambda: ann.room.space.count)
+    assert (counts[50], counts[-1]) == (2, 0)
+
+
+@both_modes
+@pytest.mark.parametrize("seed", range(4))
+def test_a_foot_is_on_the_ground_from_the_start(seed, predict):
+    game = Game(predict=predict)
+    game.setup(lambda room, space: (floor(space), count_contacts(space, 0)))
+    game.avatar(lambda room, space, p: walker(space, (2 * p.seat, 0.499), collision_type=1))
+    sim = Sim(game, rtt=0.1, jitter=0.01, seed=seed)
+    peers = [sim.join("ann"), sim.join("bob")]
+    sim.run(2)
+    assert [peer.room.space.count for peer in peers] == [2, 2]
